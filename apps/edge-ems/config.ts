@@ -3,11 +3,11 @@ import {
   byIdentifier,
   type ConfigFile,
   durationMs,
+  flag,
   list,
   loginKeys,
   type NodeSettings,
   nodeKeys,
-  oneOf,
   participantLimitKeys,
   patterns,
   prefix,
@@ -39,10 +39,7 @@ export const edgeSchema = section({
     )
     .optional()
     .describe('Other names for addresses, such as `FPL.IN: RJ_JAL.IN`.'),
-  csmim: oneOf('true', 'false')
-    .transform((typed) => typed === 'true')
-    .optional()
-    .describe("Runs a cabin module's central services."),
+  csmim: flag.optional().describe("Runs a cabin module's central services."),
   defaults: sections({
     when: selector.describe("The messages that the rule is for, such as `APAC_CATEGORY = 'FIXM'`."),
     priority: wholeNumber(0, 9).optional().describe('The priority of a message that has none.'),

@@ -12,7 +12,7 @@ export {
   SALT_BYTES,
   type ScryptCost,
 } from './password-hash.js';
-export { certificatesIn, commonNameOf, parseCertificates, TLS_STRENGTH } from './pem-files.js';
+export { certificatesIn, commonNameOf, parseCertificates, tlsStrength } from './pem-files.js';
 export { ConfigError, fileProblem, type Problem } from './problem.js';
 export { readSettings, roleOf } from './read-settings.js';
 export { checkRegion } from './region-rules.js';
@@ -42,6 +42,7 @@ export type { StoreSettings } from './store-keys.js';
 export {
   byIdentifier,
   durationMs,
+  flag,
   identifier,
   list,
   named,

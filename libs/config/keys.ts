@@ -10,6 +10,7 @@ import {
   byIdentifier,
   durationMs,
   filePath,
+  flag,
   identifier,
   list,
   oneOf,
@@ -102,6 +103,12 @@ export const nodeKeys = {
     crl: list(filePath)
       .default([])
       .describe('Files of revocation lists, in PEM or DER. The CA that signed each must be in this config.'),
+    requireCrl: flag
+      .prefault('false')
+      .describe('Refuses a certificate unless each CA above it has a list in `crl` that is not out of date.'),
+    minVersion: oneOf('1.3', '1.2')
+      .prefault('1.3')
+      .describe('The oldest TLS for listeners, links and Redis. Whoever has 1.3 uses it either way.'),
   })
     .optional()
     .describe('Needed for every amqps:// and https:// address.'),

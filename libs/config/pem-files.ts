@@ -4,12 +4,21 @@ import { createSecureContext, DEFAULT_CIPHERS } from 'node:tls';
 import { canonicalName, quote } from '../swim/index.js';
 import type { ConfigFile } from './config-file.js';
 import { fileProblem, type KeyPath } from './problem.js';
-import type { NodeSettings, TlsSettings } from './settings.js';
+import type { NodeSettings, TlsPolicy, TlsSettings } from './settings.js';
 
 const CERTIFICATE = /-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g;
 
+/** RFC 9325 §4.2: in TLS 1.2, only suites with forward secrecy and authenticated encryption. */
+const MODERN_CIPHERS = [
+  ...DEFAULT_CIPHERS.split(':').filter((suite) => suite.startsWith('TLS_')),
+  'ECDHE+AESGCM',
+  'ECDHE+CHACHA20',
+].join(':');
+
 /** OpenSSL's level 2 refuses RSA keys under 2,048 bits, curves under 224 and signatures with SHA-1 (SWIM-TIYP-0065). */
-export const TLS_STRENGTH = { minVersion: 'TLSv1.3', ciphers: `${DEFAULT_CIPHERS}:@SECLEVEL=2` } as const;
+export function tlsStrength(minVersion: TlsPolicy['minVersion'] = '1.3', ciphers = MODERN_CIPHERS) {
+  return { minVersion: `TLSv${minVersion}`, ciphers: `${ciphers}:@SECLEVEL=2` } as const;
+}
 
 /** The node's own certificate first, and then every CA that it shows or trusts. */
 export function certificatesIn({ tls, neighbours, services, oauth, store }: NodeSettings): X509Certificate[] {
@@ -34,7 +43,7 @@ export function readAuthority(file: ConfigFile, path: KeyPath, name: string): st
   return readPem(file, path, name, 'a certificate in PEM', parseCertificates)?.text;
 }
 
-export function readTls(file: ConfigFile, id: string, names: TlsSettings): TlsSettings | undefined {
+export function readTls(file: ConfigFile, id: string, names: TlsSettings & TlsPolicy): NodeSettings['tls'] {
   const cert = readPem(file, ['tls', 'cert'], names.cert, 'a certificate in PEM', (pem) => parseCertificates(pem)[0]!);
   const key = readPem(file, ['tls', 'key'], names.key, 'an unencrypted private key in PEM', createPrivateKey);
   const ca = readAuthority(file, ['tls', 'ca'], names.ca);
@@ -46,13 +55,14 @@ export function readTls(file: ConfigFile, id: string, names: TlsSettings): TlsSe
   if (cert && key && !cert.parsed.checkPrivateKey(key.parsed)) {
     file.report(['tls', 'key'], 'is not the key of the certificate in tls.cert');
   } else if (cert && key) checkStrength(file, cert.text, key.text);
-  return cert && key && ca ? { cert: cert.text, key: key.text, ca } : undefined;
+  const { minVersion, requireCrl } = names;
+  return cert && key && ca ? { cert: cert.text, key: key.text, ca, minVersion, requireCrl } : undefined;
 }
 
 /** Found now, this cannot stop a reload half way. */
 function checkStrength(file: ConfigFile, cert: string, key: string): void {
   try {
-    createSecureContext({ cert, key, ...TLS_STRENGTH });
+    createSecureContext({ cert, key, ...tlsStrength() });
   } catch (error) {
     const reason = (error as Error & { reason?: string }).reason ?? (error as Error).message;
     file.report(['tls', 'cert'], `TLS cannot use it (${reason}); it needs RSA 2048, P-256 or better, and SHA-256`);

@@ -1,10 +1,11 @@
-import { usesTls } from '../endpoint/index.js';
+import { isLoopback, usesTls } from '../endpoint/index.js';
 import { covers, intersect, mounted, passes } from '../routing/index.js';
 import { formatTopic } from '../swim/index.js';
 import { checkMounts, domainProblem, REGIONAL_TOPICS } from './border-keys.js';
 import { isRecord } from './config-file.js';
 import type { KeyPath } from './problem.js';
 import type { NeighbourSettings } from './settings.js';
+import type { StoreSettings } from './store-keys.js';
 import { identifier } from './values.js';
 import { type CheckedNode, OPPOSITES, Wiring } from './wiring.js';
 
@@ -27,6 +28,7 @@ export function checkRegion(nodes: CheckedNode[]): void {
     checkOverlaps(wiring, mesh);
   }
   checkParticipants(wiring);
+  checkSiblings(wiring);
 }
 
 function linkProblem(wiring: Wiring, node: CheckedNode, link: NeighbourSettings, end: CheckedNode): string | undefined {
@@ -47,6 +49,31 @@ function pathOf({ file }: CheckedNode, link: NeighbourSettings): KeyPath {
   if (link.kind !== 'uplink') return [KEYS[link.kind], link.id];
   const entries = isRecord(file.content) ? [file.content.uplinks].flat() : [];
   return ['uplinks', entries.findIndex((entry) => isRecord(entry) && identifier.parse(entry.id) === link.id)];
+}
+
+/** What one of an active-active pair holds for an Edge that has moved to the other has no other way there. */
+function checkSiblings(wiring: Wiring): void {
+  const members = wiring.nodes.filter(({ settings }) => settings.role === 'gateway' && settings.store);
+  for (const node of members) {
+    const { id, store } = node.settings;
+    const siblings = members.filter(({ settings }) => settings.id !== id && isSameGroup(store!, settings.store!));
+    // A sibling may have a standby, with a file of its own.
+    for (const [other, { name }] of new Map(siblings.map(({ settings, file }) => [settings.id, file]))) {
+      if (wiring.linkOf(node, other)?.kind === 'peer') continue;
+      const pair = `${other} in ${name} has the same group and Redis, so the two are an active-active pair`;
+      node.file.report(['store', 'group'], `${pair}; list ${other} under peers, or give each its own group`);
+    }
+  }
+}
+
+function isSameGroup(a: StoreSettings, b: StoreSettings): boolean {
+  const isShared = (one: URL, other: URL) =>
+    one.host === other.host || (isLoopback(one) && isLoopback(other) && one.port === other.port);
+  return (
+    a.group === b.group &&
+    a.sentinel?.primary === b.sentinel?.primary &&
+    a.redis.some((one) => b.redis.some((other) => isShared(one, other)))
+  );
 }
 
 /** Names under apac say whose they are. Any other that two child Gateways send would mix their values. */

@@ -9,6 +9,7 @@ import { formatPath, type KeyPath } from './problem.js';
 export function checkRules(file: ConfigFile, config: NodeConfig, serves: string[]): void {
   checkAddresses(file, config);
   checkNamesAreDistinct(file, config);
+  if (config.tls?.requireCrl) checkListsCanBeHad(file, config);
   for (const [at, { protocol }] of config.listen.entries()) {
     if (config.role === 'gateway' && protocol.startsWith('mqtt'))
       file.report(['listen', at], 'only an Edge serves MQTT');
@@ -47,6 +48,16 @@ function checkAddresses(file: ConfigFile, config: NodeConfig): void {
     file,
     endpoints.map(([path, url]) => [path, `${url.hostname}:${endpointOf(url).port}`]),
   );
+}
+
+function checkListsCanBeHad(file: ConfigFile, { tls, oauth = [] }: NodeConfig): void {
+  if (tls?.crl.length === 0 && !file.isFaulty(['tls'])) {
+    file.report(['tls', 'requireCrl'], 'would refuse every certificate, since tls.crl names no list');
+  }
+  for (const [at, { jwks, ca }] of oauth.entries()) {
+    if (ca || !usesTls(new URL(jwks)) || file.isFaulty(['oauth', at])) continue;
+    file.report(['oauth', at, 'jwks'], 'needs a ca beside it, with a list in tls.crl, since tls.requireCrl is set');
+  }
 }
 
 /** A login is looked up by name alone, so a name can mean only one thing. */

@@ -146,6 +146,11 @@ const issuerKeys = {
   audience: text.describe('The `aud` that a token for this Edge has.'),
   jwks: webAddress().transform(String).describe('Where it publishes its signing keys.'),
   ca: filePath.optional().describe("The CA file that vouches for that address. Default: Node's public CAs."),
+  participants: list(callers)
+    .optional()
+    .describe(
+      'Whom its tokens may name: names, prefixes such as `RJ_*`, or `"*"`. Needed if there are several issuers.',
+    ),
   nameClaim: text.prefault('client_id').describe("The claim that holds the participant's name."),
   scopes: scopes.describe('The scopes that every token needs.'),
   certificateBinding: oneOf('optional', 'required')

@@ -37,6 +37,10 @@ export function readIssuers(file: ConfigFile, issuers: IssuerSettings[] = []): I
   return issuers.map((entry, at) => {
     const first = issuers.findIndex(({ issuer }) => issuer === entry.issuer);
     if (first < at) file.report(['oauth', at, 'issuer'], `is already used by oauth[${first}]`);
+    if (issuers.length > 1 && !entry.participants && !file.isFaulty(['oauth', at])) {
+      const advice = 'list those that its tokens may name, as in "participants: [RJ_JAL]"';
+      file.report(['oauth', at, 'participants'], `is needed when there are several issuers; ${advice}`);
+    }
     return { ...entry, ca: entry.ca && readAuthority(file, ['oauth', at, 'ca'], entry.ca) };
   });
 }

@@ -82,6 +82,12 @@ export interface TlsSettings {
   ca: string;
 }
 
+/** What a node asks of the other end of a connection. */
+export interface TlsPolicy {
+  minVersion: '1.3' | '1.2';
+  requireCrl: boolean;
+}
+
 /** A config file of either role, checked, with its defaults filled in and the files that it names read. */
 export interface NodeSettings {
   id: string;
@@ -91,7 +97,7 @@ export interface NodeSettings {
   /** Absolute. */
   dataDir: string;
   store?: StoreSettings;
-  tls?: TlsSettings;
+  tls?: TlsSettings & TlsPolicy;
   revocationLists: RevocationList[];
   lockout: LockoutSettings;
   alerts: AlertSettings;

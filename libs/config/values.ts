@@ -75,10 +75,13 @@ function name(isName: (name: string) => boolean, problem: string) {
 
 export function oneOf<const Choice extends string>(...choices: Choice[]) {
   return scalar(
-    (typed) => choices.find((choice) => choice === lowerCaseName(typed)) ?? refuse(`must be ${choices.join(' or ')}`),
+    (typed) =>
+      choices.find((choice) => choice === lowerCaseName(typed)) ??
+      refuse(`must be ${choices.join(' or ')}, not ${quote(typed)}`),
   ).meta({ choices });
 }
 
+export const flag = oneOf('true', 'false').transform((typed) => typed === 'true');
 export const identifier = name(isIdentifier, NOT_AN_IDENTIFIER);
 export const prefix = name(isPrefix, NOT_A_PREFIX);
 export const filePath = scalar((typed) => typed);

@@ -27,13 +27,13 @@ export class Callers {
     private readonly doors: Doors,
   ) {
     this.settings = broker.context.settings;
-    this.tokens = new Tokens(this.settings.oauth, broker.context.log);
+    this.tokens = new Tokens(this.settings.oauth, doors, broker.context.log);
   }
 
   reconfigure(settings: NodeSettings): void {
     // A reload while an issuer is away must not lose its keys.
     const isSame = isDeepStrictEqual(this.settings.oauth, settings.oauth);
-    if (!isSame) this.tokens = new Tokens(settings.oauth, this.broker.context.log);
+    if (!isSame) this.tokens = new Tokens(settings.oauth, this.doors, this.broker.context.log);
     this.settings = settings;
   }
 

@@ -1,7 +1,9 @@
 import { createRemoteJWKSet, customFetch, decodeJwt, errors, type JWTVerifyGetKey, jwtVerify } from 'jose';
 import { Agent, request } from 'undici';
 import type { IssuerSettings } from '../config/index.js';
-import { canonicalName } from '../swim/index.js';
+import { passes } from '../routing/index.js';
+import { type Doors, judgedBy, WEB_SERVER_STRENGTH } from '../security/index.js';
+import { canonicalName, quote } from '../swim/index.js';
 import type { Log } from '../telemetry/index.js';
 import { Problem } from './problem.js';
 
@@ -45,8 +47,8 @@ export class Tokens {
   private readonly issuers: (IssuerSettings & { keys: JWTVerifyGetKey })[];
   private readonly remembered = new Map<string, Token & { untilMs: number }>();
 
-  constructor(issuers: IssuerSettings[], log: Log) {
-    this.issuers = issuers.map((issuer) => ({ ...issuer, keys: keysOf(issuer, log) }));
+  constructor(issuers: IssuerSettings[], doors: Doors, log: Log) {
+    this.issuers = issuers.map((issuer) => ({ ...issuer, keys: keysOf(issuer, doors, log) }));
   }
 
   verify(text: string): Token | Promise<Token> {
@@ -68,8 +70,10 @@ export class Tokens {
       requiredClaims: ['exp'],
       clockTolerance: CLOCK_TOLERANCE_SECONDS,
     });
-    const name = payload[issuer.nameClaim];
-    if (typeof name !== 'string') throw invalidToken(`it has no ${issuer.nameClaim} claim`);
+    const claimed = payload[issuer.nameClaim];
+    if (typeof claimed !== 'string') throw invalidToken(`it has no ${issuer.nameClaim} claim`);
+    const name = canonicalName(claimed);
+    if (!passes(issuer.participants, name)) throw invalidToken(`its issuer may not name ${quote(name)}`);
     const bound = payload.cnf?.['x5t#S256'];
     const thumbprint = typeof bound === 'string' ? bound : undefined;
     // A token that is bound in another way, as by DPoP, must not pass as a plain bearer token.
@@ -83,15 +87,18 @@ export class Tokens {
     requireScopes(issuer.scopes, scopes);
 
     const untilMs = Math.min(payload.exp! * 1000, Date.now() + REMEMBER_MS);
-    const token = { name: canonicalName(name), scopes, thumbprint, untilMs };
+    const token = { name, scopes, thumbprint, untilMs };
     if (this.remembered.size >= MAX_REMEMBERED_TOKENS) this.remembered.delete(this.remembered.keys().next().value!);
     this.remembered.set(text, token);
     return token;
   }
 }
 
-function keysOf({ issuer, jwks, ca }: IssuerSettings, log: Log): JWTVerifyGetKey {
-  const dispatcher = new Agent({ connect: { ca }, maxResponseSize: MAX_KEY_SET_BYTES });
+function keysOf({ issuer, jwks, ca }: IssuerSettings, { logins }: Doors, log: Log): JWTVerifyGetKey {
+  // Each fetch is judged by the lists of that moment. A resumed session would show no chain.
+  const judged = judgedBy((chain) => ca && logins.trust.problemUnder(ca, chain));
+  const connect = { ca, ...WEB_SERVER_STRENGTH, ...judged, maxCachedSessions: 0 };
+  const dispatcher = new Agent({ connect, maxResponseSize: MAX_KEY_SET_BYTES });
   return createRemoteJWKSet(new URL(jwks), {
     cooldownDuration: KEYS_COOLDOWN_MS,
     cacheMaxAge: KEYS_MAX_AGE_MS,

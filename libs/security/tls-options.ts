@@ -2,15 +2,18 @@ import { constants } from 'node:crypto';
 import {
   type ConnectionOptions,
   checkServerIdentity,
+  DEFAULT_CIPHERS,
   type DetailedPeerCertificate,
   type SecureContextOptions,
   type TlsOptions,
 } from 'node:tls';
-import { type NeighbourSettings, type NodeSettings, TLS_STRENGTH } from '../config/index.js';
+import { type NeighbourSettings, type NodeSettings, tlsStrength } from '../config/index.js';
 import { quote } from '../swim/index.js';
 import { type Chain, chainOf, Trust } from './trust.js';
 
 const HANDSHAKE_TIMEOUT_MS = 10_000;
+/** A State's own backend or OAuth server may be older than its neighbours' nodes. */
+export const WEB_SERVER_STRENGTH = tlsStrength('1.2', DEFAULT_CIPHERS);
 
 /** Whom this node dials: a neighbour, or a server that is held to its host name and to this PEM text of CAs. */
 export type Callee = Pick<NeighbourSettings, 'id' | 'ca' | 'foreign'> | { id?: undefined; ca: string };
@@ -24,7 +27,8 @@ export function serverTlsOptions(settings: NodeSettings): TlsOptions {
     handshakeTimeout: HANDSHAKE_TIMEOUT_MS,
     // A resumed session has lost the client's intermediates, and would carry an old verdict past a reload.
     // Node keeps no session cache of its own, so without tickets every handshake is a full one.
-    secureOptions: constants.SSL_OP_NO_TICKET,
+    // In a second handshake, which TLS 1.2 allows, a client could show another certificate than was judged.
+    secureOptions: constants.SSL_OP_NO_TICKET | constants.SSL_OP_NO_RENEGOTIATION,
   };
 }
 
@@ -34,14 +38,20 @@ export function clientTlsOptions(settings: NodeSettings, callee: Callee): Connec
   return {
     ...contextOptions(settings, trust),
     ...(ca && { ca }),
-    // A State's own backend may be older than its neighbours' nodes.
-    ...(callee.id === undefined && { minVersion: 'TLSv1.2' }),
+    ...(callee.id === undefined && WEB_SERVER_STRENGTH),
+    ...judgedBy((chain) => problemOfCallee(settings, trust, callee, chain), ca !== undefined),
+  };
+}
+
+/** Refuses a server whose chain TLS has accepted but `problemOf` faults, before anything is sent to it. */
+export function judgedBy(problemOf: (chain: Chain) => string | undefined, isHeldToHost = true): ConnectionOptions {
+  return {
     rejectUnauthorized: true,
     checkServerIdentity(host, peer) {
       // Node passes the whole chain here, although its types promise only the first certificate.
-      const problem = problemOfCallee(settings, trust, callee, chainOf(peer as DetailedPeerCertificate));
+      const problem = problemOf(chainOf(peer as DetailedPeerCertificate));
       if (problem) return new Error(problem);
-      return ca ? checkServerIdentity(host, peer) : undefined;
+      return isHeldToHost ? checkServerIdentity(host, peer) : undefined;
     },
   };
 }
@@ -62,5 +72,5 @@ function hostAuthorityOf({ tls }: NodeSettings, callee: Callee): string | undefi
 
 function contextOptions({ id, tls }: NodeSettings, trust: Trust): SecureContextOptions {
   if (!tls) throw new Error(`${id} has no tls settings`);
-  return { cert: tls.cert, key: tls.key, ca: trust.authorities.map(String), ...TLS_STRENGTH };
+  return { cert: tls.cert, key: tls.key, ca: trust.authorities.map(String), ...tlsStrength(tls.minVersion) };
 }

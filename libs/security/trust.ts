@@ -32,13 +32,16 @@ export class Trust {
   private readonly own: X509Certificate[];
   private readonly byNeighbour = new Map<string, X509Certificate[]>();
   private readonly lists: RevocationList[];
+  private readonly isListRequired: boolean;
 
-  constructor({ tls, neighbours, revocationLists }: NodeSettings) {
+  constructor({ tls, neighbours, revocationLists, store, oauth }: NodeSettings) {
     this.own = tls ? parseCertificates(tls.ca) : [];
     for (const { id, ca } of neighbours) if (ca) this.byNeighbour.set(id, parseCertificates(ca));
     this.authorities = [this.own, ...this.byNeighbour.values()].flat();
     this.lists = revocationLists;
-    for (const authority of this.authorities) this.noteIfUnlisted(authority);
+    this.isListRequired = tls?.requireCrl ?? false;
+    const ofServers = [store, ...oauth].flatMap((server) => (server?.ca ? parseCertificates(server.ca) : []));
+    for (const authority of [...this.authorities, ...ofServers]) this.noteIfUnlisted(authority);
   }
 
   /** The name in a certificate that TLS has accepted, if its CA is the one for that name. */
@@ -71,7 +74,13 @@ export class Trust {
     const revoked = [...whole].find((each) =>
       this.lists.some(({ serials, signer }) => serials.has(serialOf(each.serialNumber)) && hasSigned(signer, each)),
     );
-    return revoked && `the certificate ${quote(subjectOf(revoked))}, serial ${revoked.serialNumber}, is revoked`;
+    if (revoked) return `the certificate ${quote(subjectOf(revoked))}, serial ${revoked.serialNumber}, is revoked`;
+    const silent = this.isListRequired ? [...whole].slice(1).find((each) => !this.hasCurrentList(each)) : undefined;
+    return silent && `the CA ${quote(subjectOf(silent))} has no current revocation list, and tls.requireCrl is set`;
+  }
+
+  private hasCurrentList(authority: X509Certificate): boolean {
+    return this.lists.some(({ signer, expiresAt }) => Date.now() < expiresAt && haveSameKey(signer, authority));
   }
 
   private noteIfUnlisted(authority: X509Certificate): void {

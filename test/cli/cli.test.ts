@@ -65,6 +65,37 @@ describe('check', () => {
     ]);
   });
 
+  test('finds active-active Gateways that are not peers', () => {
+    const member = (id, peers, store = 'redis: "redis://127.0.0.1", group: RJ') =>
+      `${GATEWAY.replace('RJ_GEMS', id)}store: { ${store} }\npeers: { ${peers} }`;
+    const alone = member('RJ_GEMS', '');
+    const advice = 'so the two are an active-active pair; list RJ_GEMS2 under peers, or give each its own group';
+    expect(
+      check({ 'a/g.yaml': alone, 'b/g.yaml': member('RJ_GEMS2', '', 'redis: "redis://localhost:6379", group: rj') }),
+    ).toEqual([
+      `a/g.yaml:5: store.group: RJ_GEMS2 in b/g.yaml has the same group and Redis, ${advice}`,
+      expect.stringMatching(/^b.g.yaml:5: .*list RJ_GEMS under peers/),
+    ]);
+    for (const files of [
+      [
+        member('RJ_GEMS', 'RJ_GEMS2: { url: "amqp://127.0.0.1:1", password: x }'),
+        member('RJ_GEMS2', `RJ_GEMS: ${login}`),
+      ],
+      [alone, alone],
+      [alone, member('RJ_GEMS2', '', 'redis: "redis://127.0.0.1", group: WS')],
+      [alone, member('RJ_GEMS2', '', 'redis: "redis://127.0.0.1:6380", group: RJ')],
+    ]) {
+      expect(check({ 'g.yaml': files[0], 'g2.yaml': files[1] })).toEqual([]);
+    }
+  });
+
+  test('asks each of several OAuth issuers whom it may name', () => {
+    const issuer = (name, more = '') => `\n  - { issuer: ${name}, audience: a, jwks: "https://localhost/", ${more} }`;
+    expect(check({ 'e.yaml': `${EDGE}oauth:${issuer('a', 'participants: RJ_JAL')}${issuer('b')}` })).toEqual([
+      expect.stringMatching(/^e.yaml:7: oauth.1..participants: is needed when there are several issuers/),
+    ]);
+  });
+
   test('joins folders only where one node dials the other', () => {
     const files = { 'a/e.yaml': child, 'b/e.yaml': `${EDGE.replace('RJ_EEMS', 'RJ_LAB')}participants: { RJ_JAL: }` };
     expect(check({ ...files, 'b/g.yaml': GATEWAY })).toEqual([]);

@@ -1,6 +1,8 @@
 import { generateKeyPairSync } from 'node:crypto';
 import { once } from 'node:events';
+import { writeFileSync } from 'node:fs';
 import { createServer } from 'node:https';
+import { join } from 'node:path';
 import { decodeJwt, SignJWT, UnsecuredJWT } from 'jose';
 import Provider from 'oidc-provider';
 import { afterAll, beforeAll, expect, test } from 'vitest';
@@ -80,15 +82,17 @@ beforeAll(async () => {
   service = await backend(region);
   rj.config.services = { [FILING]: { backends: service.url, allow: 'WS_*', scopes: 'filing' } };
   ws.config.oauth = [
-    { issuer, audience: AUDIENCE, jwks: `${issuer}/jwks`, ca: ws.config.tls.ca, scopes: 'swim' },
+    { issuer, audience: AUDIENCE, jwks: `${issuer}/jwks`, ca: ws.config.tls.ca, scopes: 'swim', participants: 'WS_*' },
+    { issuer: 'airline', audience: AUDIENCE, jwks: `${issuer}/jwks`, ca: ws.config.tls.ca, participants: 'ws_sia' },
     {
       issuer: 'strict',
       audience: AUDIENCE,
       jwks: `${issuer}/jwks`,
       ca: ws.config.tls.ca,
       certificateBinding: 'required',
+      participants: '*',
     },
-    { issuer: 'unverified', audience: AUDIENCE, jwks: `${issuer}/jwks` },
+    { issuer: 'unverified', audience: AUDIENCE, jwks: `${issuer}/jwks`, participants: '*' },
   ];
   for (const edge of [rj, ws]) region.uplink(edge, gateway);
   await region.start();
@@ -115,7 +119,8 @@ test("the issuer's scopes are needed at the first Edge, and the service's at the
 test.each([
   ['for another audience', () => tokenFor('WS_CAAS', { resource: 'https://other.example/' }), /aud/],
   ['for no participant', () => tokenFor('WS_GEMS'), /not a participant/],
-  ['in the name of a neighbour', () => altered({ client_id: 'RJ_GEMS' }), /not a participant/],
+  ["for another issuer's participant", () => altered({ iss: 'airline' }), /issuer may not name "WS_CAAS"/],
+  ['in the name of a neighbour', () => altered({ client_id: 'RJ_GEMS' }), /may not name/],
   ['of another issuer', () => altered({ iss: 'https://other.example' }), /issuer/],
   ['that has expired', () => altered({ exp: Math.floor(Date.now() / 1000) - 60 }), /exp/],
   ['that never expires', () => altered({ exp: undefined }), /exp/],
@@ -132,6 +137,10 @@ test.each([
   const refusal = await use(await make());
   expectProblem(refusal, 401, 'WS_EEMS', reason);
   expect(refusal.headers['www-authenticate']).toBe('Bearer error="invalid_token"');
+});
+
+test('an issuer names its own participant', async () => {
+  expect((await use(await altered({ iss: 'airline', client_id: 'WS_SIA' }))).status).toBe(200);
 });
 
 test('a remembered token still expires', async () => {
@@ -156,4 +165,27 @@ test('a new key is learned, and the old one forgotten, with no reload', async ()
   rotateKey('second');
   await untilStatus(200, ws, undefined, FILING, bearer(await tokenFor('WS_CAAS')));
   expectProblem(await use(old), 401, 'WS_EEMS', /key/);
+});
+
+test('a lone issuer names any participant, until a reload confines it', async () => {
+  const token = await tokenFor('WS_CAAS');
+  for (const [participants, status] of [
+    ['WS_SIA', 401],
+    [undefined, 200],
+  ]) {
+    expect((await use(token)).status).not.toBe(status);
+    ws.config.oauth = [{ ...ws.config.oauth[0], participants }];
+    await ws.reload();
+    expect((await use(token)).status).toBe(status);
+  }
+});
+
+test('no keys are taken from a server whose certificate has been revoked', async () => {
+  const { cert } = await region.credentials('ISSUER');
+  writeFileSync(join(ws.folder, 'ca.crl'), await region.authority.revoke([cert]));
+  ws.config.tls.crl = 'ca.crl';
+  await ws.reload();
+  rotateKey('third');
+  await untilStatus(503, ws, undefined, FILING, bearer(await tokenFor('WS_CAAS')));
+  await ws.waitForLog({ msg: 'cannot fetch signing keys', cause: 'is revoked' });
 });

@@ -1,4 +1,4 @@
-import { cpSync, readFileSync, rmSync } from 'node:fs';
+import { cpSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, test } from 'vitest';
 import { readGatewaySettings } from '../../apps/gateway-ems/config.js';
@@ -128,6 +128,34 @@ describe.concurrent('set-ups', () => {
       ca: join(region.folder, 'other/ca.crt'),
     });
     await expect(wary.server.attempt(async () => {})).rejects.toThrow('certificate');
+  });
+
+  test('a node leaves a server that is revoked, and goes on once that has a new certificate', async ({
+    expect,
+    onTestFinished,
+  }) => {
+    const region = useRegion({}, { onTestFinished });
+    const revoked = await region.credentials('RJ_REDIS');
+    const { cert, key, ca } = region.certificateFiles('RJ_REDIS');
+    const port = region.port();
+    const tls = [`tls-cert-file ${cert}`, `tls-key-file ${key}`, `tls-ca-cert-file ${ca}`, 'tls-protocols TLSv1.2'];
+    const redis = await startRedis(region, { lines: [...tls, `tls-port ${port}`] });
+    const edge = region.edge('RJ_EEMS', ['RJ_JAL'], { store: { redis: `rediss://127.0.0.1:${port}`, group: 'RJ' } });
+    edge.config.tls.minVersion = 1.2;
+    await region.start();
+    const jal = await edge.connect('RJ_JAL');
+    await jal.submit('RJ_JAL', { body: 'before' });
+
+    writeFileSync(join(edge.folder, 'ca.crl'), await region.authority.revoke([revoked.cert]));
+    edge.config.tls.crl = 'ca.crl';
+    await edge.reload();
+    expect(edge.findLogs({ msg: 'disconnected', cause: 'is revoked' })).toHaveLength(1);
+    const sent = jal.submit('RJ_JAL', { body: 'meanwhile' });
+    await edge.waitForLog({ msg: 'Redis cannot be used', cause: 'is revoked' });
+    await region.credentials('RJ_REDIS', { again: true });
+    await redis.call('CONFIG', 'SET', 'tls-protocols', 'TLSv1.3');
+    expect(await sent).toEqual({ outcome: 'accepted' });
+    expect(await (await jal.receiver()).bodies(2)).toEqual(['before', 'meanwhile']);
   });
 
   test.for([

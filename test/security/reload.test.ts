@@ -122,6 +122,28 @@ test.each([
   },
 );
 
+test.each([
+  ['dials', edge, () => edge.config.uplinks[0]],
+  ['is dialled', parent, () => parent.config.edges.RJ_EEMS],
+])("a change to a neighbour's ca, at the end that %s, makes a new link and loses nothing", async (_, node, entry) => {
+  const [jal, caas] = [await edge.connect('RJ_JAL'), await parent.connect('WS_CAAS')];
+  const receiver = await caas.receiver();
+  let count = 0;
+  entry().ca = 'theirs.crt';
+  for (const added of ['', (await createTestAuthority('Next CA')).ca]) {
+    writeFileSync(fileOf(node, 'theirs.crt'), region.authority.ca + added);
+    const from = node.logs.length;
+    const reloading = node.reload();
+    while (node.findLogs('link up', from).length === 0) {
+      await Promise.all(Array.from({ length: 20 }, () => jal.submit('WS_CAAS', { body: count++ })));
+    }
+    expect(await reloading).toMatchObject({ msg: 'reloaded' });
+  }
+  await jal.submit('WS_CAAS', { body: count++ });
+  expect((await receiver.bodies(count)).sort((a, b) => a - b)).toEqual([...Array(count).keys()]);
+  await Promise.all([jal.close(), caas.close()]);
+});
+
 test("a backend's revoked certificate ends the answer that it is giving, and it is not called again", async () => {
   const tls = await region.authority.issue('backend');
   const { url, seen } = await backend(region, { '/slow': (_, response) => response.write('half') }, { tls });

@@ -14,10 +14,10 @@ const twig = await branch.intermediate('Twig');
 await ours.writeFiles(folder, ['RJ_EEMS']);
 const [first, second, ofBranch, ofTwig] = await Promise.all([ours, ours, branch, twig].map((ca) => ca.issue('RJ_JAL')));
 
-function settingsWith(lists, authorities = ours.ca) {
+function settingsWith(lists, authorities = ours.ca, keys = {}) {
   write('all.crt', authorities);
   const names = lists.map((list, at) => write(`${at}.crl`, list));
-  const tls = JSON.stringify({ cert: 'RJ_EEMS.crt', key: 'RJ_EEMS.key', ca: 'all.crt', crl: names });
+  const tls = JSON.stringify({ cert: 'RJ_EEMS.crt', key: 'RJ_EEMS.key', ca: 'all.crt', crl: names, ...keys });
   return edge(`${EDGE}tls: ${tls}\nparticipants: { RJ_JAL: }`);
 }
 
@@ -51,6 +51,33 @@ test("one CA cannot revoke another's certificate, and a CA without a list locks 
 
 test('a list that has expired still revokes, and locks nobody else out', async () => {
   expect(whoIsLetIn(settingsWith([await ours.revoke([first.cert], -0.5)]), [first, second])).toEqual([false, true]);
+});
+
+test('with requireCrl, every CA above a certificate needs a list that is not out of date', async () => {
+  const [current, late, ofBranchList] = [await ours.revoke([]), await ours.revoke([], -0.5), await branch.revoke([])];
+  for (const [lists, expected] of [
+    [[current], [true, false, false]],
+    [[ofBranchList], [false, false, false]],
+    [
+      [late, ofBranchList],
+      [false, false, false],
+    ],
+    [
+      [late, current, ofBranchList],
+      [true, true, false],
+    ],
+  ]) {
+    const settings = settingsWith(lists, ours.ca + branch.intermediates, { requireCrl: true });
+    expect(whoIsLetIn(settings, [first, ofBranch, ofTwig])).toEqual(expected);
+  }
+});
+
+test('requireCrl is refused where no list could count', () => {
+  const tls = 'tls: { cert: RJ_EEMS.crt, key: RJ_EEMS.key, ca: ca.crt, requireCrl: true }';
+  expect(problems(() => edge(`${EDGE}${tls}\noauth: { issuer: a, audience: b, jwks: "https://localhost/" }`))).toEqual([
+    expect.stringMatching(/5: tls.requireCrl: .*names no list/),
+    expect.stringMatching(/6: oauth.0..jwks: needs a ca/),
+  ]);
 });
 
 test('a list that is forged, changed, cut short or no list at all is an error', async () => {

@@ -1,10 +1,14 @@
+import { type ConnectionOptions, TLSSocket } from 'node:tls';
 import type { Redis, RedisOptions } from 'ioredis';
-import { endpointOf, type StoreSettings, type TlsSettings, usesTls } from '../../config/index.js';
+import { endpointOf, type NodeSettings, type StoreSettings, tlsStrength, usesTls } from '../../config/index.js';
 import { StoreError } from '../../journal/index.js';
+import { type Chain, chainOf, judgedBy, Trust } from '../../security/index.js';
 import { type Argument, SCRIPTS, type ScriptName } from './scripts.js';
 
 const CONNECT_TIMEOUT_MS = 1000;
 const MAX_SILENCE_MS = 4000;
+
+export type RedisSettings = NodeSettings & { store: StoreSettings };
 
 type ScriptCalls = Record<`${ScriptName}Buffer`, (...words: Argument[]) => Promise<unknown>>;
 
@@ -19,9 +23,10 @@ export function runScript<Reply>(redis: Redis, name: ScriptName, keys: string[],
  * One connection to one server: the primary that the Sentinels name, or else the one at `url`.
  * It never reconnects, queues or redirects, because WAIT vouches only for what was written on its own connection.
  */
-export async function connect(store: StoreSettings, own: TlsSettings | undefined, url: URL): Promise<Redis> {
+export async function connect(settings: RedisSettings, url: URL): Promise<Redis> {
   const { Redis } = await import('ioredis');
-  const tls = usesTls(url) ? { ...own, ca: store.ca ?? own?.ca, minVersion: 'TLSv1.3' as const } : undefined;
+  const { store } = settings;
+  const tls = usesTls(url) ? tlsOptions(settings) : undefined;
   const sentinel: RedisOptions | undefined = store.sentinel && {
     name: store.sentinel.primary,
     sentinels: store.redis.map(endpointOf),
@@ -63,6 +68,22 @@ export async function connect(store: StoreSettings, own: TlsSettings | undefined
     throw /WRONGPASS|NOAUTH/.test(message) ? new StoreError(`Redis refuses the login: ${message}`) : (cause ?? error);
   });
   return redis;
+}
+
+/** Why these settings would refuse the certificate that an open connection was shown. */
+export function problemOfServer(settings: RedisSettings, { stream }: Redis): string | undefined {
+  return stream instanceof TLSSocket ? problemOf(settings, chainOf(stream.getPeerCertificate(true))) : undefined;
+}
+
+function tlsOptions(settings: RedisSettings): ConnectionOptions {
+  const { store, tls } = settings;
+  const own = { cert: tls?.cert, key: tls?.key, ca: store.ca ?? tls?.ca };
+  return { ...own, ...tlsStrength(tls?.minVersion), ...judgedBy((chain) => problemOf(settings, chain)) };
+}
+
+function problemOf(settings: RedisSettings, chain: Chain): string | undefined {
+  const ca = settings.store.ca ?? settings.tls?.ca;
+  return ca && new Trust(settings).problemUnder(ca, chain);
 }
 
 /** The host:port to which the server at `from` has sent us. No host means its own. */

@@ -1,9 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Redis } from 'ioredis';
-import type { NodeSettings, StoreSettings } from '../../config/index.js';
 import { StoreError } from '../../journal/index.js';
 import type { Log } from '../../telemetry/index.js';
-import { connect, referral, runScript } from './connection.js';
+import { connect, problemOfServer, type RedisSettings, referral, runScript } from './connection.js';
 import { checkSettings, countReplicas, ReplicaQuorum } from './durability.js';
 import type { Argument, ScriptName } from './scripts.js';
 
@@ -15,8 +14,6 @@ const MAX_UNCONFIRMED_MS = 5000;
 const LOG_REPEAT_MS = 10_000;
 /** A commit goes in one piece, and must be answered before the connection is taken for dead. */
 const MAX_MESSAGE_BYTES = 64 * 1024 * 1024;
-
-export type RedisSettings = Pick<NodeSettings, 'tls' | 'limits'> & { store: StoreSettings };
 
 class Unconfirmed extends Error {}
 
@@ -39,12 +36,16 @@ export class RedisServer {
     this.reconfigure(settings);
   }
 
-  /** New logins and certificates count from the next connection. */
+  /** New logins and certificates count from the next connection. A server that is no longer trusted is left at once. */
   reconfigure(settings: RedisSettings): void {
     if (settings.limits.maxMessageBytes > MAX_MESSAGE_BYTES) {
       throw new StoreError('with a store in Redis, limits.messageSize can be 64 MiB at most');
     }
     this.settings = settings;
+    const cause = this.redis?.status === 'ready' && problemOfServer(settings, this.redis);
+    if (!cause) return;
+    this.log.warn({ audit: true, protocol: 'rediss', cause }, 'disconnected');
+    this.redis?.disconnect();
   }
 
   /** The braces put all keys of a group in one hash slot. */
@@ -128,11 +129,11 @@ export class RedisServer {
 
   private async findPrimary(referred?: URL): Promise<Redis> {
     if (this.isClosed) throw new Error('the connection to Redis is closed');
-    const { store, tls } = this.settings;
+    const { store } = this.settings;
     const kept = this.redis?.status === 'ready' ? this.redis : undefined;
     this.redis = undefined;
     const url = referred ?? store.redis[(kept ? 0 : this.dialCount++) % store.redis.length]!;
-    const redis = kept ?? (await connect(store, tls, url));
+    const redis = kept ?? (await connect(this.settings, url));
     try {
       await this.inspect(redis);
       if (this.isClosed) throw new Error('the connection to Redis is closed');
