@@ -2,7 +2,7 @@ import type { TestAuthority } from './test-authority.js';
 
 export { Doors } from './doors.js';
 export { type Identity, Logins } from './logins.js';
-export { checkPasswordStrength, hashPassword, verifyPassword } from './passwords.js';
+export { hashPassword, verifyPassword } from './passwords.js';
 export { type Callee, clientTlsOptions, judgedBy, serverTlsOptions, WEB_SERVER_STRENGTH } from './tls-options.js';
 export { type Chain, chainOf, subjectOf, Trust } from './trust.js';
 export type { Doorkeeper, Visit } from './visit.js';

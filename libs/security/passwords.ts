@@ -12,8 +12,6 @@ import { Condition, Refusal } from '../swim/index.js';
 
 /** 16 MiB, five times over: slow for a guesser, yet a burst of logins takes little memory. */
 const COST: ScryptCost = { cost: 2 ** 14, blockSize: 8, parallelization: 5 };
-const MIN_CHARACTERS = 12;
-const MIN_DISTINCT_CHARACTERS = 5;
 /** Node has four worker threads, and the store's commits need some of them. */
 const MAX_RUNNING_CHECKS = 2;
 export const MAX_WAITING_CHECKS = 128;
@@ -21,15 +19,6 @@ export const MAX_WAITING_CHECKS = 128;
 // The worker threads belong to the process, so this bound does too, and it outlasts a reload.
 let runningCount = 0;
 const waiting: (() => void)[] = [];
-
-/** SWIM-TIYP-0066: length counts, and there is no rule on kinds of character. */
-export function checkPasswordStrength(password: string): void {
-  const characters = [...password.normalize('NFC').trim()];
-  if (characters.length >= MIN_CHARACTERS && new Set(characters).size >= MIN_DISTINCT_CHARACTERS) return;
-  throw new Error(
-    `A password needs at least ${MIN_CHARACTERS} characters, ${MIN_DISTINCT_CHARACTERS} of them different.`,
-  );
-}
 
 export async function hashPassword(password: string): Promise<string> {
   const salt = randomBytes(SALT_BYTES);

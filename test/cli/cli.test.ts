@@ -16,6 +16,17 @@ test.each(['too short', 'abababababababab'])('passwd refuses the weak %j', (inpu
   expect(swimEms(['passwd'], input)).toMatchObject({ status: 1, stdout: '', stderr: expect.stringContaining('12') });
 });
 
+test.each(['password1234', 'P@ssw0rd2027!', 'qwertyuiop[]', 'abcdefghijklmn'])(
+  'passwd refuses the common %j',
+  (input) => {
+    expect(swimEms(['passwd'], input)).toMatchObject({
+      status: 1,
+      stdout: '',
+      stderr: expect.stringContaining('common'),
+    });
+  },
+);
+
 test.each(['', '\r\n'])('passwd refuses %j', (input) => {
   expect(swimEms(['passwd'], input)).toMatchObject({ status: 1, stdout: '', stderr: expect.stringContaining('empty') });
 });
