@@ -1,6 +1,6 @@
 import { Writer } from '../encoding/index.js';
 import { compose, type Draft, type Envelope, Header, readEnvelope, typedIdOf } from '../message/index.js';
-import type { Destination } from '../routing/index.js';
+import { type Destination, isReport } from '../routing/index.js';
 import { isIdentifier, ownerOf, reportsOf } from '../swim/index.js';
 import type { Context, Failure } from './context.js';
 
@@ -20,7 +20,7 @@ export function composeReport(
   destination: Destination,
   outcome: Failure | 'delivered',
 ): Envelope | undefined {
-  if (!isIdentifier(source) || destination.to.endsWith('.REPORTS')) return undefined;
+  if (!isIdentifier(source) || isReport(destination)) return undefined;
   const recipient = recipientOf(destination);
   const entries = new Map([
     [Header.source, settings.id],

@@ -1,6 +1,6 @@
 import type { NeighbourSettings } from '../config/index.js';
 import type { Envelope } from '../message/index.js';
-import { allows, type Journey, maySpeakFor, passes, type Travelling } from '../routing/index.js';
+import { allows, type Journey, mayHandOver, passes, type Travelling } from '../routing/index.js';
 import {
   anyTimes,
   Condition,
@@ -152,8 +152,7 @@ export class Routes {
   private journeySoFar({ source = '', stamps, turns }: Envelope, from: NeighbourSettings): Journey {
     const { settings, router } = this.context;
     const { id, participants } = settings;
-    const holder = from.kind === 'child' ? router.topology.holderOf(source) : undefined;
-    if (!isIdentifier(source) || !maySpeakFor(settings, from, source) || (holder ?? from.id) !== from.id) {
+    if (!mayHandOver(settings, router.topology, from, source)) {
       throw new Refusal(Condition.unauthorized, `${from.id} may not speak for ${quote(source)}`);
     }
     const whole = pathOf(stamps);

@@ -1,19 +1,37 @@
-import { prefixOf, type Registry } from '../swim/index.js';
+import { isIdentifier, prefixOf, type Registry } from '../swim/index.js';
 import type { Reach } from './advert.js';
 import { speaksFor } from './paths.js';
+import type { Topology } from './topology.js';
 
 /** The prefixes that a child may claim and speak for: that of its id, and what the config or the registry adds. */
 export function grantedPrefixes(id: string, serves: readonly string[] = [], registry?: Registry): string[] {
   return [...new Set([prefixOf(id), ...serves, ...(registry?.grants(id) ?? [])])];
 }
 
-/** Whether a neighbour may hand over a message or a request in this name. Those above are trusted to relay honestly. */
+interface Speaker {
+  id: string;
+  kind: string;
+  serves?: readonly string[];
+}
+
+/** Whether the config lets a neighbour use this name. Those above are trusted to relay honestly. */
 export function maySpeakFor(
   { registry }: { registry?: Registry },
-  { id, kind, serves }: { id: string; kind: string; serves?: readonly string[] },
+  { id, kind, serves }: Speaker,
   source: string,
 ): boolean {
   return speaksFor(id, kind === 'child' ? grantedPrefixes(id, serves, registry) : serves, source);
+}
+
+/** Whether it may hand over a message or a request in this name now. A child may not for another Edge's participant. */
+export function mayHandOver(
+  settings: { registry?: Registry },
+  topology: Topology,
+  from: Speaker,
+  source: string,
+): boolean {
+  const holder = from.kind === 'child' ? topology.holderOf(source) : undefined;
+  return isIdentifier(source) && maySpeakFor(settings, from, source) && (holder ?? from.id) === from.id;
 }
 
 export interface ClaimRules {

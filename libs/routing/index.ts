@@ -1,7 +1,7 @@
 export type { Advert, Branch, LinkState, Reach } from './advert.js';
 export { type Border, mounted, passes, sentAs, unmounted } from './border.js';
-export { grantedPrefixes, limitClaims, maySpeakFor } from './claims.js';
-export { type Destination, type Journey, senderOf, type Travelling } from './destination.js';
+export { grantedPrefixes, limitClaims, mayHandOver, maySpeakFor } from './claims.js';
+export { type Destination, isReport, type Journey, senderOf, type Travelling } from './destination.js';
 export { intersect } from './intersection.js';
 export { allows } from './paths.js';
 export { type NextHop, Router, type ServiceCall, type ServiceHop } from './router.js';

@@ -1,6 +1,6 @@
 import { type Levels, ownerOf, prefixOf } from '../swim/index.js';
 import { type Border, passes } from './border.js';
-import type { Journey, Travelling } from './destination.js';
+import { isReport, type Journey, type Travelling } from './destination.js';
 import { allows, costOf, firstHops, type PathRules } from './paths.js';
 import type { Attachment, Topology } from './topology.js';
 
@@ -50,15 +50,6 @@ export class Router {
 
   nextHop(destination: Travelling): NextHop {
     const hop = this.ungatedHop(destination);
-    // Nobody is told when a report fails, so one that has used up its turns waits for a way on.
-    if (
-      hop.kind === 'fail' &&
-      hop.reason === 'routing-loop' &&
-      !destination.journey.isLoop &&
-      destination.to.endsWith('.REPORTS')
-    ) {
-      return { kind: 'wait', name: ownerOf(destination.to) };
-    }
     if (hop.kind !== 'neighbour' || destination.kind !== 'mailbox') return hop;
     return passes(this.neighbour(hop.id)?.gate?.out, ownerOf(destination.to))
       ? hop
@@ -78,7 +69,8 @@ export class Router {
     return this.neighbours.get(id);
   }
 
-  private ungatedHop({ kind, to, journey }: Travelling): NextHop {
+  private ungatedHop(destination: Travelling): NextHop {
+    const { kind, to, journey } = destination;
     if (journey.isLoop) return { kind: 'fail', reason: 'routing-loop' };
     if (journey.isBarred) return { kind: 'fail', reason: 'no-route' };
     if (kind === 'uplink') return this.upward(journey) ?? { kind: 'unrouted' };
@@ -87,10 +79,10 @@ export class Router {
 
     const edgeId = kind === 'mailbox' ? this.topology.edgeOf(name) : name;
     const edge = edgeId === undefined ? undefined : this.topology.edges.get(edgeId);
-    if (edge?.gateway === this.self.id && edge.branch.isAttached) return this.downward(edge, journey);
+    if (edge?.gateway === this.self.id && edge.branch.isAttached) return this.downward(edge, destination);
     const fixed = this.staticRoute([name, edgeId ?? name, prefixOf(name)], journey);
     if (fixed?.kind === 'neighbour') return fixed;
-    if (edge) return this.across(edge, journey);
+    if (edge) return this.across(edge, destination);
     if (fixed) return fixed;
     if (kind === 'edge') return { kind: 'unrouted' };
 
@@ -158,14 +150,16 @@ export class Router {
     return uplink && { kind: 'neighbour', id: uplink.id };
   }
 
-  private downward(edge: Attachment, { path, topic, turns }: Journey): NextHop {
+  private downward(edge: Attachment, destination: Travelling): NextHop {
     const { id } = edge.branch;
+    const { path, topic } = destination.journey;
     // A child sends up what is for a node below it that it has not heard from yet. That is handed back.
-    if (path.includes(id) && (topic || turns >= MAX_TURNS)) return { kind: 'fail', reason: 'routing-loop' };
+    if (path.includes(id)) return topic ? { kind: 'fail', reason: 'routing-loop' } : handBack(id, destination);
     return !topic || takes(edge, topic) ? { kind: 'neighbour', id } : { kind: 'wait', name: id };
   }
 
-  private across({ gateway, branch, isOnlyHome }: Attachment, journey: Journey): NextHop {
+  private across({ gateway, branch, isOnlyHome }: Attachment, destination: Travelling): NextHop {
+    const { journey } = destination;
     const wait = { kind: 'wait', name: branch.id } as const;
     if (gateway === this.self.id) return wait;
     const onward = this.firstHops({ journey, avoid: journey.path }).get(gateway);
@@ -177,7 +171,7 @@ export class Router {
       const isBarred = branch.isAttached && !this.firstHops({ journey, isHopeful: true }).has(gateway);
       return isBarred ? { kind: 'unrouted' } : wait;
     }
-    return journey.turns < MAX_TURNS ? { kind: 'neighbour', id: back } : { kind: 'fail', reason: 'routing-loop' };
+    return handBack(back, destination);
   }
 
   /** A static route holds while its link is up and allows the message. Otherwise a computed route may stand in. */
@@ -197,6 +191,14 @@ export class Router {
     this.paths.set(rules.journey, known);
     return known.get(key);
   }
+}
+
+function handBack(id: string, destination: Travelling): NextHop {
+  if (destination.journey.turns < MAX_TURNS) return { kind: 'neighbour', id };
+  // Nobody is told when a report fails, so one that has used up its turns waits for a way on.
+  return isReport(destination)
+    ? { kind: 'wait', name: ownerOf(destination.to) }
+    : { kind: 'fail', reason: 'routing-loop' };
 }
 
 function takes({ branch }: Attachment, topic: Levels): boolean {

@@ -90,6 +90,15 @@ describe('next hops', () => {
     expect(hop(router, 'B_USER', { isLoop: true })).toBe('routing-loop');
   });
 
+  test('a report that has no turns left waits, since nobody would be told of its failure', () => {
+    const router = routerAt('B', draw('A-B A-C B~C'));
+    const reportHop = (name, journey) =>
+      nameOf(router.nextHop({ kind: 'mailbox', to: `${name}.REPORTS`, journey: journeyOf(journey) }));
+    expect(reportHop('C_USER', { path: ['A_GEMS'], turns: 3 })).toBe('wait');
+    expect(reportHop('B_USER', { path: ['B_EEMS'], turns: 3 })).toBe('wait');
+    expect(reportHop('B_USER', { isLoop: true })).toBe('routing-loop');
+  });
+
   test('a copy that a child sent up before it knew the recipient is handed back down', () => {
     const router = routerAt('A', draw('A-B'));
     expect([0, 3].map((turns) => hop(router, 'A_USER', { path: ['A_EEMS'], turns }))).toEqual([
