@@ -19,10 +19,12 @@ import type { Context } from './context.js';
 import { moveTopics } from './hop.js';
 
 const VERSION = /^\d{15} [\w-]{1,64}$/;
+/** Some 300 years, since this node's own clock may not have been set. */
+const MAX_VERSION_LEAD_MS = 1e13;
 
 /** Checks what differs from one of a neighbour's messages to the next. What it may send at all is checked in routing. */
 export function admitForwarded(
-  { settings, journal }: Context,
+  { settings, journal, clock }: Context,
   { id, mount, foreign }: NeighbourSettings,
   envelope: Envelope,
 ): void {
@@ -39,7 +41,11 @@ export function admitForwarded(
     );
   }
   // One that no clock can outrank would hold its topic for ever.
-  if (envelope.version !== undefined && !VERSION.test(envelope.version)) {
+  const { version } = envelope;
+  if (
+    version !== undefined &&
+    (!VERSION.test(version) || Number.parseInt(version, 10) > clock.now() + MAX_VERSION_LEAD_MS)
+  ) {
     throw new Refusal(Condition.invalidField, `${id} sent a retained value with a malformed version`);
   }
   if (mount) moveTopics(envelope, envelope, (topic) => [...mount, ...topic]);

@@ -1,9 +1,11 @@
+import { crc32 } from 'node:zlib';
 import { type Copy, slotOf } from '../journal/index.js';
 import { contentOf, type Envelope } from '../message/index.js';
 import { allows, type Destination, TopicIndex } from '../routing/index.js';
 import { formatTopic, type Levels, readTopic } from '../swim/index.js';
 import type { Commits } from './commit.js';
 import { type Context, countOne } from './context.js';
+import { deliveryKey } from './duplicates.js';
 import type { Queue } from './queue.js';
 import type { Binding, Subscriptions } from './subscriptions.js';
 
@@ -11,9 +13,11 @@ const VALUES_PER_COMMIT = 1000;
 /** Of one participant. Each searches the values and adds to every commit, for which all others wait. */
 const MAX_RUNNING_REPLAYS = 4;
 
+type Row = Destination & { kind: 'retained' };
+
 interface Held {
   levels: Levels;
-  version: string;
+  row: Row;
   copy: Copy;
 }
 
@@ -21,8 +25,8 @@ interface Held {
 export class Retained {
   private readonly held = new Map<string, Held>();
   private readonly index = new TopicIndex();
-  /** The newest version of each topic that waits for its commit. */
-  private readonly coming = new Map<string, string>();
+  /** The newest value of each topic that waits for its commit. */
+  private readonly coming = new Map<string, Row>();
   private readonly replaysByOwner = new Map<string, { runningCount: number; waiting: Map<string, Binding> }>();
 
   constructor(
@@ -31,28 +35,26 @@ export class Retained {
     private readonly parts: { commits: Commits; subscriptions: Subscriptions },
   ) {}
 
-  /** The row that keeps this publication. One that starts here gets a version above any that this node has seen. */
+  /** The row that keeps this publication. */
   destinationOf(envelope: Envelope, topic: Levels): Destination {
     const to = formatTopic(topic);
-    if (envelope.version === undefined) {
-      const last = Number.parseInt(this.newest(to), 10) || 0;
-      const time = Math.max(this.context.clock.now(), last + 1);
-      envelope.version = `${String(time).padStart(15, '0')} ${this.context.settings.id}`;
-    }
-    const { version, packing, body } = envelope;
-    if (version > this.newest(to)) this.coming.set(to, version);
-    return {
+    const row: Row = {
       kind: 'retained',
       to,
       source: envelope.source!,
-      version,
-      isDeleted: !packing && contentOf(body).bytes.length === 0,
+      version: this.versionOf(envelope, to),
+      isDeleted: !envelope.packing && contentOf(envelope.body).bytes.length === 0,
+      digest: envelope.addedId ? undefined : digestOf(envelope),
     };
+    if (row.version > (this.newest(to)?.version ?? '')) this.coming.set(to, row);
+    return row;
   }
 
   /** Subscribers have had this value or a newer one. Given it now, they would be left with a state that does not stand. */
-  isSuperseded({ isRetained, version }: Envelope, topic: Levels): boolean {
-    return isRetained && version !== undefined && version <= this.newest(formatTopic(topic));
+  isSuperseded(envelope: Envelope, topic: Levels): boolean {
+    if (!envelope.isRetained) return false;
+    const to = formatTopic(topic);
+    return this.versionOf(envelope, to) <= (this.newest(to)?.version ?? '');
   }
 
   has(topic: string): boolean {
@@ -60,11 +62,12 @@ export class Retained {
   }
 
   /** Returns whether a stored value stands. The one that does not is removed. */
-  keep(copy: Copy, { to, version }: Destination & { kind: 'retained' }): boolean {
+  keep(copy: Copy, row: Row): boolean {
     const { copies } = this.context.journal;
-    if (this.coming.get(to) === version) this.coming.delete(to);
+    const { to, version } = row;
+    if (this.coming.get(to)?.version === version) this.coming.delete(to);
     const rival = this.held.get(to);
-    if (rival && rival.version >= version) {
+    if (rival && rival.row.version >= version) {
       copies.remove(copy);
       return false;
     }
@@ -73,16 +76,18 @@ export class Retained {
       copies.remove(rival.copy);
     }
     const levels = rival?.levels ?? readTopic(to);
-    this.held.set(to, { levels, version, copy });
+    this.held.set(to, { levels, row, copy });
     if (!rival) this.index.set(levels, to);
     return true;
   }
 
   /** The value has expired, or was never stored. */
-  lose({ to, version }: Destination & { kind: 'retained' }): void {
-    if (this.coming.get(to) === version) this.coming.delete(to);
+  lose(row: Row): void {
+    // Not by version, which a retry shares with the value that stands.
+    const { to } = row;
+    if (this.coming.get(to) === row) this.coming.delete(to);
     const value = this.held.get(to);
-    if (value?.version !== version) return;
+    if (value?.row !== row) return;
     this.held.delete(to);
     this.index.set(value.levels, undefined);
   }
@@ -120,7 +125,7 @@ export class Retained {
       const maxBytes = this.context.settings.participants.get(subscription.terms.owner)?.limits.storeSize ?? Infinity;
       if (!isDeleted && pool.bytes >= maxBytes) countOne(this.context.counts.dropped, 'replay-over-limit');
       const isWanted = !isDeleted && pool.bytes < maxBytes && this.parts.subscriptions.takes(binding, envelope, topic);
-      return isWanted ? destination : undefined;
+      return isWanted ? [destination] : [];
     };
     this.resend([pattern], choose, false, done);
   }
@@ -128,7 +133,7 @@ export class Retained {
   /** Stores another copy of each value that the patterns match, for wherever `choose` says. A node needs the deletions too. */
   resend(
     patterns: readonly Levels[],
-    choose: (envelope: Envelope, topic: Levels) => Destination | undefined,
+    choose: (envelope: Envelope, topic: Levels) => Destination[],
     withDeletions = true,
     done = () => {},
   ): void {
@@ -143,13 +148,12 @@ export class Retained {
         const topic = formatTopic(value.levels);
         // A newer value has been sent on as it came, and this one must not follow it.
         if (this.held.get(topic) !== value || this.coming.has(topic)) continue;
-        const { copy } = value;
-        const row = copies.destination(copy);
-        if (row.kind !== 'retained' || (row.isDeleted && !withDeletions)) continue;
+        const { copy, row } = value;
+        if (row.isDeleted && !withDeletions) continue;
         const envelope = copies.envelope(copy);
         if (!envelope) return copies.fetch(copy, () => work(values));
-        const destination = choose(envelope, value.levels);
-        if (destination) this.parts.commits.add(envelope, [destination], copies.batchOf(copy).terms(slotOf(copy)));
+        const chosen = choose(envelope, value.levels);
+        if (chosen.length > 0) this.parts.commits.add(envelope, chosen, copies.batchOf(copy).terms(slotOf(copy)));
       }
       done();
     };
@@ -157,8 +161,25 @@ export class Retained {
     committer.afterCommit(() => work(this.matching(patterns).reverse()));
   }
 
-  private newest(topic: string): string {
-    return this.coming.get(topic) ?? this.held.get(topic)?.version ?? '';
+  /**
+   * A publication that starts here gets a version above any that this node has seen. A sender's retry still travels,
+   * in case its first try was lost, but with the version that it had, or with the lowest if another value has followed.
+   */
+  private versionOf(envelope: Envelope, topic: string): string {
+    if (envelope.version !== undefined) return envelope.version;
+    const { clock, counts, journal, settings } = this.context;
+    const newest = this.newest(topic);
+    const isRetry = !envelope.addedId && !journal.marks.add(envelope.source!, deliveryKey(envelope, `\n${topic}`));
+    const versionAt = (time: number) => `${String(time).padStart(15, '0')} ${settings.id}`;
+    if (isRetry && newest) {
+      counts.duplicates++;
+      envelope.version = newest.digest === digestOf(envelope) ? newest.version : versionAt(0);
+    } else envelope.version = versionAt(Math.max(clock.now(), Number.parseInt(newest?.version ?? '0', 10) + 1));
+    return envelope.version;
+  }
+
+  private newest(topic: string): Row | undefined {
+    return this.coming.get(topic) ?? this.held.get(topic)?.row;
   }
 
   private matching(patterns: readonly Levels[]): Held[] {
@@ -166,4 +187,8 @@ export class Retained {
     for (const pattern of patterns) this.index.gather(pattern, names);
     return [...names].map((name) => this.held.get(name)!).filter(({ levels }) => allows(patterns, levels));
   }
+}
+
+function digestOf(envelope: Envelope): number {
+  return crc32(deliveryKey(envelope, envelope.source!));
 }

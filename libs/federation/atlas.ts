@@ -17,6 +17,8 @@ export class Atlas {
   readonly birth: number;
   private readonly learned: Map<string, Advert>;
   private readonly reaches: Map<string, Reach>;
+  /** Of uplinks and peers. A child's is in its reach. */
+  private readonly births: Map<string, number>;
   private own: Advert;
   private serial: number;
   private activeUplink: string | undefined;
@@ -34,6 +36,7 @@ export class Atlas {
     const { id } = settings;
     this.learned = new Map(documents.all<Advert>('advert').map((advert) => [advert.origin, advert]));
     this.reaches = new Map(documents.all<[string, Reach]>('reach'));
+    this.births = new Map(documents.all<[string, number]>('neighbour-birth'));
     this.own = this.learned.get(id) ?? { origin: id, sequence: 0, links: [], branches: [] };
     this.learned.delete(id);
     this.serial = documents.all<number>('serial')[0] ?? 0;
@@ -60,6 +63,14 @@ export class Atlas {
     this.reaches.set(child, reach);
     this.documents.set('reach', child, [child, reach]);
     return isNew;
+  }
+
+  /** Returns whether the uplink or peer is new, or has lost its store. */
+  learnBirth(id: string, birth: number): boolean {
+    if (this.births.get(id) === birth) return false;
+    this.births.set(id, birth);
+    this.documents.set('neighbour-birth', id, [id, birth]);
+    return true;
   }
 
   /** Returns the advert as it is to be passed on, or undefined if it is old or refused. */
@@ -99,11 +110,7 @@ export class Atlas {
     this.haveWaysChanged = this.isOutranked = false;
     this.activeUplink = status.activeUplink;
 
-    const isActive = ({ id }: NeighbourSettings) => Number(id === status.activeUplink);
-    const uplinks = settings.neighbours
-      .filter(({ kind }) => kind === 'uplink')
-      .sort((a, b) => isActive(b) - isActive(a));
-    this.router = new Router({ ...settings, uplinks }, topology);
+    this.router = new Router({ ...settings, uplinks: uplinksOf(settings, status.activeUplink) }, topology);
     return { own: hasChanged ? this.own : undefined, haveWaysChanged };
   }
 
@@ -171,6 +178,14 @@ export class Atlas {
     }
     return this.learned.size < MAX_GATEWAYS;
   }
+}
+
+/** The active one first. Those less preferred are not being dialled, so no publication is to wait for them. */
+function uplinksOf({ neighbours }: NodeSettings, activeId: string | undefined): NeighbourSettings[] {
+  const all = neighbours.filter(({ kind }) => kind === 'uplink');
+  const at = all.findIndex(({ id }) => id === activeId);
+  if (at < 0) return all;
+  return [all[at]!, ...all.slice(0, at), ...all.slice(at + 1).map((each) => ({ ...each, export: [] }))];
 }
 
 /** All of an advert that bears on a copy which already has its destination. */

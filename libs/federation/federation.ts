@@ -1,7 +1,7 @@
 import type { Connection } from '../amqp/index.js';
 import type { Broker } from '../broker/index.js';
 import type { NeighbourSettings, NodeSettings } from '../config/index.js';
-import type { Advert } from '../routing/index.js';
+import type { Advert, Travelling } from '../routing/index.js';
 import { Condition, pathOf, Refusal } from '../swim/index.js';
 import { Advertiser } from './advertiser.js';
 import type { Atlas } from './atlas.js';
@@ -27,7 +27,7 @@ export class Federation implements NeighbourEvents {
   private readonly interest: Interest;
   private isRedrawDue = false;
   private nextRedrawAt = 0;
-  /** The children that wait for the retained values, until the routes know of them. */
+  /** The neighbours that wait for the retained values, until the routes know of them. */
   private readonly newborn = new Set<NeighbourSettings>();
   private isStopped = false;
 
@@ -156,8 +156,12 @@ export class Federation implements NeighbourEvents {
     if (own) this.flood(own);
     this.tellUplink();
     this.broker.useRouter(this.atlas.router, haveWaysChanged);
-    for (const { link } of up) link?.carry();
-    for (const child of this.newborn) this.resendRetained(child);
+    for (const { settings, link } of up) {
+      link?.carry();
+      const birth = settings.kind === 'child' ? undefined : link?.birth;
+      if (birth !== undefined && this.atlas.learnBirth(settings.id, birth)) this.newborn.add(settings);
+    }
+    for (const neighbour of this.newborn) this.resendRetained(neighbour);
     this.newborn.clear();
     const pauseMs = Math.max(0, this.neighbours.size - REDRAW_PAUSE.fromNeighbours) * REDRAW_PAUSE.msPerNeighbour;
     this.nextRedrawAt = this.broker.context.clock.elapsed() + pauseMs;
@@ -173,8 +177,8 @@ export class Federation implements NeighbourEvents {
     this.advertiser.tellUplink(this.uplinks.active?.link, this.interest.subscribed);
   }
 
-  /** A module that has been replaced needs the retained values that its predecessor was sent. */
-  private resendRetained({ id, export: patterns }: NeighbourSettings): void {
+  /** A node that has been replaced needs the retained values that its predecessor was sent. A peer gets its Edges'. */
+  private resendRetained({ id, kind, export: patterns }: NeighbourSettings): void {
     this.broker.retained.resend(patterns, (envelope, topic) => {
       const journey = {
         source: envelope.source!,
@@ -183,7 +187,12 @@ export class Federation implements NeighbourEvents {
         isLoop: false,
         topic,
       };
-      return this.atlas.router.spread(journey, topic, undefined, true).find(({ to }) => to === id);
+      // What a peer has sent does not climb, as it did not when it came.
+      const isFromPeer = this.neighbours.get(journey.path.at(-1) ?? '')?.settings.kind === 'peer';
+      if (journey.path.includes(id) || (isFromPeer && kind === 'uplink')) return [];
+      const { router } = this.atlas;
+      const isThere = ({ to }: Travelling) => to === id || router.topology.edges.get(to)?.gateway === id;
+      return router.spread(journey, topic, undefined, true).filter(isThere);
     });
   }
 }

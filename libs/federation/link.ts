@@ -19,6 +19,8 @@ export const IDLE_TIMEOUT_MS = 4500;
 export type LinkOptions = Required<Parameters<Connection['configure']>[0]>;
 
 export interface LinkEvents {
+  /** When this node first ran on its store. */
+  readonly ownBirth: number;
   opened(link: Link): void;
   /** The neighbour has given credit for the first time. */
   credited(link: Link): void;
@@ -30,6 +32,8 @@ export interface LinkEvents {
 export abstract class Link implements ConnectionHandler {
   openedAt: number | undefined;
   hasCredit = false;
+  /** When the neighbour first ran on its store, if it says. */
+  birth: number | undefined;
   protected connection!: Connection;
   protected flows!: Flows;
   protected watch: Timer | undefined;

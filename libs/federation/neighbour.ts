@@ -28,6 +28,7 @@ export interface NeighbourEvents {
   changed(neighbour: Neighbour): void;
   advertised(neighbour: Neighbour, message: AdvertMessage): void;
   readonly inquiries: Inquiries;
+  readonly atlas: { readonly birth: number };
 }
 
 /** A configured neighbour: it keeps one link, dialling for as long as that is wanted (§2.7). */
@@ -53,6 +54,10 @@ export class Neighbour implements LinkEvents {
 
   get isClosed(): boolean {
     return this.links.size === 0;
+  }
+
+  get ownBirth(): number {
+    return this.events.atlas.birth;
   }
 
   wantLink(isWanted: boolean): void {

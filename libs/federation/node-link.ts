@@ -11,6 +11,7 @@ import type { Progress } from './stall-watch.js';
 const CONTROL = '$ems/1/control';
 const LANE = '$ems/1/lane/';
 const DOMAIN_PROPERTY = 'swim-ems:domain';
+const BIRTH_PROPERTY = 'swim-ems:birth';
 const MAX_CONTROL_BYTES = 16 * 1024 * 1024;
 const CONTROL_CREDIT = 256;
 const NO_HEAD = Buffer.alloc(0);
@@ -26,7 +27,7 @@ export class NodeLink extends Link {
   options(): LinkOptions {
     const { limits, domain } = this.broker.context.settings;
     return {
-      properties: domain ? { [DOMAIN_PROPERTY]: domain } : {},
+      properties: { [BIRTH_PROPERTY]: String(this.events.ownBirth), ...(domain && { [DOMAIN_PROPERTY]: domain }) },
       idleTimeoutMs: IDLE_TIMEOUT_MS,
       // Small, since a frame cannot be overtaken.
       maxFrameBytes: 16_384,
@@ -44,6 +45,8 @@ export class NodeLink extends Link {
     const declared = connection.remote.properties[DOMAIN_PROPERTY];
     const problem = domainProblem(this.broker.context.settings.domain, neighbour, declared);
     if (problem) return this.fail(Condition.unauthorized, problem);
+    const birth = connection.remote.properties[BIRTH_PROPERTY];
+    if (typeof birth === 'string' && /^\d{1,15}$/.test(birth)) this.birth = Number(birth);
     this.control = connection.openSender(
       { name: CONTROL, target: { address: CONTROL } },
       { sendable: () => this.sendControl(), settled() {}, closed: ({ error }) => this.lose(error) },
