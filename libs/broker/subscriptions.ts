@@ -7,6 +7,8 @@ import type { Queue } from './queue.js';
 import type { Queues } from './queues.js';
 
 const DOCUMENT_KIND = 'subscription';
+/** How long a subscription outlasts its owner, who may be missing from the config by mistake. */
+const OWNERLESS_MS = 30 * 86_400_000;
 
 export interface TopicFilter {
   pattern: Levels;
@@ -27,6 +29,8 @@ export interface SubscriptionTerms {
   isShared: boolean;
   /** It keeps what it holds, and takes nothing new. */
   isPaused?: boolean;
+  /** When its owner was found missing from the config. */
+  ownerlessSince?: number;
   /** Whatever its protocol needs to keep with it, as JSON. */
   details?: unknown;
 }
@@ -43,6 +47,7 @@ export interface Subscription {
 
 export interface Binding extends Omit<TopicFilter, 'selector'> {
   subscription: Subscription;
+  filter: TopicFilter;
   selector: Selector | undefined;
 }
 
@@ -69,6 +74,7 @@ export class Subscriptions {
     for (const [kind, id = ''] of context.journal.documents.damaged.map((key) => key.split(':'))) {
       if (kind === DOCUMENT_KIND) this.damaged.set(id.toUpperCase(), id);
     }
+    this.reviewOwners();
   }
 
   /** For when their copies have become dead letters. */
@@ -101,14 +107,20 @@ export class Subscriptions {
   match(envelope: Envelope, topic: Levels, recipients?: readonly string[], session?: string): Destination[] {
     const destinations: Destination[] = [];
     let mayRepeat = false;
+    let own: Subscription['destination'] | undefined;
     for (const binding of this.tree.match(topic)) {
       const { terms, destination } = binding.subscription;
-      if ((recipients && !recipients.includes(terms.owner)) || (session && binding.notFrom === session)) continue;
+      if (recipients && !recipients.includes(terms.owner)) continue;
+      if (session && binding.notFrom === session) {
+        own = destination;
+        continue;
+      }
       if (!this.takes(binding, envelope, topic)) continue;
       destinations.push(destination);
       mayRepeat ||= terms.filters.length > 1;
     }
-    return mayRepeat ? [...new Set(destinations)] : destinations;
+    if (!mayRepeat) return destinations;
+    return Array.from(new Set(destinations), (each) => (each === own ? { ...own, isEcho: true } : each));
   }
 
   takes({ subscription, selector }: Binding, envelope: Envelope, topic: Levels): boolean {
@@ -188,8 +200,26 @@ export class Subscriptions {
 
   /** A subscription whose grant is gone keeps what it holds, and gains nothing until the grant is back. */
   applyGrants(): void {
-    for (const subscription of this.all()) this.bind(subscription);
+    this.reviewOwners();
+    for (const subscription of this.all()) {
+      this.unbind(subscription);
+      this.bind(subscription);
+    }
     this.changed();
+  }
+
+  private reviewOwners(): void {
+    const { settings, clock, log } = this.context;
+    for (const subscription of this.all()) {
+      const { owner, name, isDurable, ownerlessSince } = subscription.terms;
+      const since = isDurable && !settings.participants.has(owner) ? (ownerlessSince ?? clock.now()) : undefined;
+      if (since !== ownerlessSince) {
+        if (since !== undefined)
+          log.warn({ participant: owner, subscription: name }, 'a subscription has lost its owner');
+        subscription.terms = { ...subscription.terms, ownerlessSince: since };
+        this.save(subscription);
+      } else if (since !== undefined && clock.now() - since >= OWNERLESS_MS) this.remove(subscription);
+    }
   }
 
   private add(id: string, terms: SubscriptionTerms): Subscription {
@@ -211,18 +241,26 @@ export class Subscriptions {
     this.changed();
   }
 
+  /** Filters that are bound already stay so, since a session may add its many one at a time. */
   private bind(subscription: Subscription): void {
-    this.unbind(subscription);
     const { owner, filters, isPaused } = subscription.terms;
-    subscription.bindings = filters
-      .filter(({ pattern }) => !isPaused && this.isGranted(owner, pattern))
-      .map(({ pattern, selector, notFrom }) => ({
+    const before = new Map(subscription.bindings.map((binding) => [binding.filter, binding]));
+    subscription.bindings = (isPaused ? [] : filters).flatMap((filter) => {
+      const kept = before.get(filter);
+      if (before.delete(filter)) return kept!;
+      const { pattern, selector, notFrom } = filter;
+      if (!this.isGranted(owner, pattern)) return [];
+      const binding = {
         subscription,
+        filter,
         pattern,
         notFrom,
         selector: selector ? compileSelector(selector) : undefined,
-      }));
-    for (const binding of subscription.bindings) this.tree.add(binding.pattern, binding);
+      };
+      this.tree.add(pattern, binding);
+      return binding;
+    });
+    for (const binding of before.values()) this.tree.remove(binding.pattern, binding);
   }
 
   private unbind(subscription: Subscription): void {
