@@ -37,6 +37,8 @@ export class Connection implements Listening, Holder {
   private readonly output: Output;
   private timer: Timer | undefined;
   private lastHeardAt = 0;
+  /** The client has gone, and packets of its own still wait. */
+  private isLingering = false;
 
   constructor(
     private readonly workshop: Workshop,
@@ -59,7 +61,7 @@ export class Connection implements Listening, Holder {
     });
     socket.on('error', () => socket.destroy());
     // What a client has sent counts even if it has not waited for CONNACK (§3.1.4).
-    socket.on('close', () => this.state !== 'logging-in' && this.run(() => this.lose()));
+    socket.on('close', () => this.state !== 'logging-in' && this.run(() => this.leave()));
   }
 
   count(): void {
@@ -69,7 +71,7 @@ export class Connection implements Listening, Holder {
   /** Starts nothing new, lets what is in flight be acknowledged, and closes. */
   windDown(objection: Objection): void {
     if (this.state === 'winding-down') return;
-    if (this.state !== 'open') return this.close(objection);
+    if (this.state !== 'open' || this.isLingering) return this.close(objection);
     const { clock } = this.workshop.broker.context;
     const { inbound, outbound } = this.conversation!;
     this.state = 'winding-down';
@@ -85,6 +87,10 @@ export class Connection implements Listening, Holder {
   }
 
   close(objection?: Objection): void {
+    if (this.isLingering) {
+      this.isLingering = false;
+      this.run(() => this.intake.takeLast());
+    }
     if (this.state === 'closed') return;
     const farewell = objection && this.state !== 'new' && writeFarewell(objection, this.dialect, !!this.conversation);
     this.state = 'closed';
@@ -110,6 +116,7 @@ export class Connection implements Listening, Holder {
     if (this.state === 'closed') return;
     try {
       step();
+      if (this.isLingering && !this.intake.isHolding) return this.close();
       this.conversation?.outbound.wake();
       this.intake.regulate();
     } catch (error) {
@@ -123,9 +130,12 @@ export class Connection implements Listening, Holder {
     this.close(new Objection(Reason.unspecified, 'internal error'));
   }
 
-  private lose(): void {
-    this.intake.takeLast();
-    this.close();
+  /** A client that sends at QoS 0 cannot know what still waits. It keeps its place until that is taken, to bound it. */
+  private leave(): void {
+    if (this.state !== 'open' || !this.intake.isHolding) return this.close();
+    this.isLingering = this.conversation!.outbound.isWindingDown = true;
+    this.timer?.cancel();
+    this.output.end();
   }
 
   begin(packet: Buffer): void {
@@ -168,13 +178,13 @@ export class Connection implements Listening, Holder {
       dialect,
       output,
       reply,
-      close: this.close.bind(this),
+      close: (objection) => (objection ? this.close(objection) : this.leave()),
     });
     this.timer?.cancel();
     this.lastHeardAt = this.workshop.broker.context.clock.elapsed();
     if (keepAliveSeconds > 0) this.watch(1500 * keepAliveSeconds); // [MQTT-3.1.2-22]
-    if (this.socket.closed) this.lose();
-    else this.intake.takeHeld();
+    this.intake.takeHeld();
+    if (this.socket.closed) this.leave();
   }
 
   private watch(maxSilenceMs: number): void {

@@ -1,7 +1,7 @@
 import type { ISubscription } from 'mqtt-packet';
 import type { TopicFilter } from '../broker/index.js';
 import { TopicTree } from '../routing/index.js';
-import { readTopic } from '../swim/index.js';
+import { type Levels, readTopic } from '../swim/index.js';
 import { violation } from './reasons.js';
 import { isHiddenFrom, isTopicName, type ParsedFilter, readFilter } from './topics.js';
 
@@ -38,16 +38,17 @@ export interface Manner {
   qos: number;
   keepsRetainFlag: boolean;
   subscriptionIds: number[];
+  /** For the session's own messages, if a no-local filter matches [MQTT-3.8.3-3]. */
+  ofEcho?: Manner;
 }
 
 /** A message is sent once, with the highest QoS and all the identifiers of the filters that match (§3.3.4). */
 export class Manners {
-  private readonly tree = new TopicTree<Filter>();
+  /** Made when it is first needed, since each SUBSCRIBE brings new Manners. */
+  private tree: TopicTree<Filter> | undefined;
   private readonly remembered = new Map<string, Manner>();
 
-  constructor(filters: Iterable<Filter>) {
-    for (const filter of filters) this.tree.add(filter.pattern, filter);
-  }
+  constructor(private readonly filters: readonly Filter[]) {}
 
   of(topic: string): Manner {
     let manner = this.remembered.get(topic);
@@ -59,17 +60,29 @@ export class Manners {
   }
 
   private find(topic: string): Manner {
+    if (!this.tree) {
+      this.tree = new TopicTree();
+      for (const filter of this.filters) this.tree.add(filter.pattern, filter);
+    }
     const levels = readTopic(topic);
     const filters = this.tree.match(levels).filter(({ pattern }) => !isHiddenFrom(pattern, levels));
-    // Client libraries match what arrives against their own filters, so it is spelled as they are.
-    const name = levels.join(filters.length > 0 && filters.every(({ isDotted }) => isDotted) ? '.' : '/');
+    const echoing = filters.filter(({ notFrom }) => notFrom === undefined);
     return {
-      topic: isTopicName(name) ? name : undefined,
-      isWanted: filters.length > 0,
-      isHidden: filters.length === 0 && isHiddenFrom(['#'], levels),
-      qos: Math.max(0, ...filters.map(({ qos }) => qos)),
-      keepsRetainFlag: filters.some(({ keepsRetainFlag }) => keepsRetainFlag),
-      subscriptionIds: filters.flatMap(({ id }) => id ?? []),
+      ...mannerOf(levels, filters),
+      ofEcho: echoing.length < filters.length ? mannerOf(levels, echoing) : undefined,
     };
   }
+}
+
+function mannerOf(levels: Levels, filters: readonly Filter[]): Manner {
+  // Client libraries match what arrives against their own filters, so it is spelled as they are.
+  const name = levels.join(filters.length > 0 && filters.every(({ isDotted }) => isDotted) ? '.' : '/');
+  return {
+    topic: isTopicName(name) ? name : undefined,
+    isWanted: filters.length > 0,
+    isHidden: filters.length === 0 && isHiddenFrom(['#'], levels),
+    qos: Math.max(0, ...filters.map(({ qos }) => qos)),
+    keepsRetainFlag: filters.some(({ keepsRetainFlag }) => keepsRetainFlag),
+    subscriptionIds: filters.flatMap(({ id }) => id ?? []),
+  };
 }

@@ -17,8 +17,14 @@ const MAX_UNREAD_REPLY_BYTES = 256 << 10;
 const RATE_POLL_MS = 50;
 
 const KNOWN: ReadonlySet<number> = new Set(Object.values(First));
-/** These pass messages that wait for the store, since it is a subscriber's acknowledgements that make room there. */
-const URGENT: ReadonlySet<number> = new Set([First.puback, First.pubrec, First.pubcomp, First.pingreq]);
+/** These pass messages that wait. It is a subscriber's acknowledgements that make room in the store. */
+const URGENT: ReadonlySet<number> = new Set([
+  First.puback,
+  First.pubrec,
+  First.pubcomp,
+  First.pingreq,
+  First.disconnect,
+]);
 const isPublish = (first: number) => (first & 0xf0) === First.publish;
 
 /** The connection that packets are for. */
@@ -35,12 +41,13 @@ export interface Listening {
 export class Intake {
   readonly maxPacketBytes: number;
   unreadReplyBytes = 0;
-  private readonly framer = new Framer(this.check.bind(this), this.take.bind(this));
+  private readonly framer = new Framer(this.check.bind(this), this.arrive.bind(this));
   /** Packets that wait for the login to end, for room in the store, or for the participant's rate. */
   private readonly held: Buffer[] = [];
   private heldBytes = 0;
   private cancelWait: (() => void) | undefined;
   private isBehind = false;
+  private hasHadDisconnect = false;
 
   constructor(
     private readonly broker: Broker,
@@ -63,6 +70,10 @@ export class Intake {
     );
   }
 
+  get isHolding(): boolean {
+    return this.held.length > 0;
+  }
+
   push(chunk: Buffer): void {
     this.framer.push(chunk);
   }
@@ -71,7 +82,7 @@ export class Intake {
     for (const packet of this.release()) this.take(packet);
   }
 
-  /** When the client has gone nothing can wait, and what is beyond a limit is refused. */
+  /** For when nothing can wait any more: what is beyond a limit is refused. */
   takeLast(): void {
     const { connection } = this;
     for (const packet of this.release()) if (connection.state === 'open') connection.conversation!.take(packet);
@@ -112,12 +123,17 @@ export class Intake {
     throw new Objection(Reason.packetTooLarge, `the packet has ${packetBytes} bytes; the limit is ${maxBytes}`);
   }
 
+  private arrive(packet: Buffer): void {
+    if (this.hasHadDisconnect) return; // [MQTT-3.14.4-1]
+    this.hasHadDisconnect = packet[0] === First.disconnect;
+    this.take(packet);
+  }
+
   private take(packet: Buffer): void {
     const { state, conversation } = this.connection;
     const first = packet[0]!;
     if (state === 'closed') return;
     if (state === 'new') return this.connection.begin(packet);
-    if (conversation && first === First.disconnect) this.takeLast();
     const mustWait = this.held.length > 0 || (isPublish(first) && !this.mayPublish());
     if (conversation && (!mustWait || URGENT.has(first))) return conversation.take(packet);
     // A copy, since a view would keep the whole of its read in memory.

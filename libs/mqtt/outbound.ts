@@ -92,14 +92,15 @@ export class Outbound implements FeedEnd {
 
   send(delivery: Delivery, envelope: Envelope, hop: Hop, body: Buffer): boolean {
     const { feed, ticket } = delivery;
-    const manner = feed.manners.of(hop.topic!);
+    const { broker, dialect } = this.line;
     const copy = ticket.copies[0]!;
+    let manner = feed.manners.of(hop.topic!);
+    if (manner.ofEcho && 'isEcho' in broker.context.journal.copies.destination(copy)) manner = manner.ofEcho;
     const resumed = this.interrupted.get(copy);
     // A read is a subscribe and at once an unsubscribe, so a retained value is still owed when its filter is gone.
     const isOwed = manner.isWanted || resumed || (ticket.isReplay && !manner.isHidden);
     if (!isOwed || manner.topic === undefined) return this.settleSoon(delivery, isOwed ? 'rejected' : 'accepted');
 
-    const { broker, dialect } = this.line;
     const qos = resumed?.qos ?? Math.min(manner.qos, envelope.mqttQos ?? DEFAULT_QOS); // [MQTT-3.8.4-8]
     const content = contentOf(body);
     const properties = dialect.version === 5 ? propertiesOf(envelope, hop, content, broker.context.clock.now()) : {};

@@ -210,3 +210,30 @@ test("a participant's rate slows it and refuses nothing, and its connections are
   expect((await Scripted.connect(node, 'AC_OVEN')).connack.reasonCode).toBe(0);
   await until(() => oven.isClosed, 'the first connection is taken over');
 });
+
+test.each([
+  ['says DISCONNECT', (oven) => oven.disconnect(), []],
+  ['just ends its socket', (oven) => oven.socket.end(), ['will']],
+])('QoS 0 messages that wait for the rate are still taken when their client %s', async (_, leave, wills) => {
+  const node = await startModule({ limits: { perParticipant: { perSecond: 50 } } });
+  const seat = await connect(node, 'AC_SEAT');
+  await seat.listen('v1/a');
+  const oven = await Scripted.connect(node, 'AC_OVEN', { will: { topic: 'v1/a', payload: 'will' } });
+  oven.send(...numbers(150).map((n) => publish('v1/a', n, { qos: 0 })));
+  await leave(oven);
+  expect(await seat.texts(150 + wills.length)).toEqual([...numbers(150), ...wills]);
+  await seat.send('v1/a', 'last');
+  expect(await seat.texts(1)).toEqual(['last']);
+});
+
+test('a takeover ends that wait: what is beyond the rate is refused, and a DISCONNECT has still dropped the will', async () => {
+  const node = await startModule({ limits: { perParticipant: { perSecond: 2 } } });
+  const seat = await Scripted.connect(node, 'AC_SEAT');
+  await seat.subscribe('v1/will');
+  const oven = await Scripted.connect(node, 'AC_OVEN', { will: { topic: 'v1/will', payload: 'will' } });
+  oven.send(...numbers(500).map((n) => publish('v1/a', n, { qos: 0 })));
+  await oven.disconnect();
+  expect((await Scripted.connect(node, 'AC_OVEN')).connack.reasonCode).toBe(0);
+  await node.waitForLog({ msg: 'message refused', cause: '2 messages a second' });
+  expect([await seat.drain(), await node.metric('refused_total')]).toEqual([[], 1]);
+});

@@ -58,6 +58,22 @@ test("no-local leaves out a session's own messages, and not its participant's ot
   expect(await first.texts(1)).toEqual(['other']);
 });
 
+test("a no-local filter lends neither its QoS nor its identifier to a session's own message", async () => {
+  const node = await startModule();
+  const oven = await Scripted.connect(node, 'AC_OVEN');
+  await oven.subscribe('v1/#', { nl: true }, { subscriptionIdentifier: 1 });
+  await oven.subscribe('v1/a', { qos: 0 }, { subscriptionIdentifier: 2 });
+  oven.send({ cmd: 'publish', topic: 'v1/a', payload: 'own', qos: 1, messageId: 1 });
+  expect((await oven.drain()).filter(({ cmd }) => cmd === 'publish')).toMatchObject([
+    { qos: 0, properties: { subscriptionIdentifier: 2 } },
+  ]);
+  await (await connect(node, 'AC_OVEN')).send('v1/a', 'other');
+  expect(await oven.next()).toMatchObject({
+    qos: 1,
+    properties: { subscriptionIdentifier: expect.arrayContaining([1, 2]) },
+  });
+});
+
 test("a share group divides its messages, takes back a lost member's, and is its participant's own (§4.8.2)", async () => {
   const node = await startModule();
   const member = async (name, clientId) => {
