@@ -25,7 +25,7 @@ export class ClientConnection implements ConnectionHandler {
     private readonly log: Log,
   ) {
     this.flows = new Flows(broker, connection, 'participant');
-    this.coordinator = new Coordinator(() => new Transaction(broker, client, account));
+    this.coordinator = new Coordinator(() => new Transaction(broker, client, account), log);
     try {
       this.place = broker.allowances.take(client.name, 'connections');
     } catch (error) {
@@ -58,7 +58,12 @@ export class ClientConnection implements ConnectionHandler {
         (bytes, answer, transactionId) => {
           if (transactionId === undefined) return broker.submit(client, inlet, bytes, answer);
           const transaction = coordinator.find(transactionId);
-          answer(transaction ? transaction.post(inlet, bytes) : UNKNOWN_TRANSACTION);
+          const objection = transaction ? transaction.post(inlet, bytes) : UNKNOWN_TRANSACTION;
+          if (objection) {
+            broker.context.counts.refused++;
+            this.log.warn({ audit: true, cause: objection.message }, 'message refused');
+          }
+          answer(objection);
         },
         () => {
           account.senderCount--;

@@ -8,6 +8,7 @@ import {
 import { type Objection, UNKNOWN_TRANSACTION } from '../amqp-flows/index.js';
 import { DecodeError } from '../encoding/index.js';
 import { Condition, Refusal } from '../swim/index.js';
+import type { Log } from '../telemetry/index.js';
 import type { Transaction } from './transaction.js';
 
 const CAPABILITIES = ['amqp:local-transactions', 'amqp:multi-txns-per-ssn', 'amqp:multi-ssns-per-txn'];
@@ -22,7 +23,10 @@ export class Coordinator {
   private readonly open = new Map<string, { transaction: Transaction; link: Receiver }>();
   private declaredCount = 0;
 
-  constructor(private readonly begin: () => Transaction) {}
+  constructor(
+    private readonly begin: () => Transaction,
+    private readonly log: Log,
+  ) {}
 
   find(id: string): Transaction | undefined {
     return this.open.get(id)?.transaction;
@@ -32,7 +36,10 @@ export class Coordinator {
   accept(link: Receiver, onClosed: () => void): void {
     const message = (bytes: Buffer, delivery: IncomingDelivery) => {
       const objection = this.serve(link, bytes, delivery);
-      if (objection) refuse(link, delivery, objection);
+      if (objection) {
+        this.log.warn({ audit: true, cause: objection.message }, 'transaction refused');
+        refuse(link, delivery, objection);
+      }
       if (link.credit < CREDIT / 2) link.setCredit(CREDIT);
     };
     const closed = () => {

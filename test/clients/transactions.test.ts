@@ -4,7 +4,7 @@ import { until } from '../support/until.js';
 import { bodyOf, encode, inTransaction, request, source, state, types } from './replay.js';
 import { shareEdge, topicOf } from './shared-edge.js';
 
-const { replay } = shareEdge((config) => {
+const { edge, replay } = shareEdge((config) => {
   config.limits = { messageSize: '200 KiB' };
 });
 const ACCEPTED = { is: 'accepted' };
@@ -49,6 +49,17 @@ test('nothing shows before the commit, which then settles what the client left u
   });
   expect(await client.browse()).toEqual(['reply']);
   expect(await discharge()).toMatchObject({ is: 'rejected', condition: 'amqp:transaction:unknown-id' });
+});
+
+test('a refusal inside a transaction is audited and counted, and so is the commit that it spoils', async () => {
+  const { client, post, discharge } = await working();
+  const before = await edge.metric('refused_total');
+  await client.outcomeOf(await post({ application_properties: { APAC_SOURCE: 'RJ_FORGED' } }));
+  await discharge();
+  for (const msg of ['message refused', 'transaction refused']) {
+    await edge.waitForLog({ msg, audit: true, client: client.name, cause: 'RJ_FORGED' });
+  }
+  expect(await edge.metric('refused_total')).toBe(before + 1);
 });
 
 test('after a rollback an unsettled delivery stays with the client, for another transaction', async () => {
