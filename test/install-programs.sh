@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 sudo=$([[ $EUID == 0 ]] || echo sudo)
-debian=(python3-qpid-proton libsasl2-modules redis-server mosquitto mosquitto-clients nginx apache2-utils chromium curl jq iproute2 nftables util-linux systemd git)
+debian=(python3-qpid-proton libsasl2-modules redis-server mosquitto mosquitto-clients nginx apache2-utils chromium curl jq openssl iproute2 nftables util-linux systemd git)
 if ! dpkg -s "${debian[@]}" >/dev/null 2>&1; then
   $sudo apt-get update -qq
   $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq "${debian[@]}" >/dev/null

@@ -8,6 +8,8 @@ const MAX_TTL_SECONDS = 4_294_967;
 const CONVENTIONAL_NAME = /^(APAC|EMS)[-_]/i;
 /** W3C Trace Context. In AMQP they are application properties of the same names. */
 const TRACE_CONTEXT = ['traceparent', 'tracestate'];
+/** SWIM-TIYP-0112 marks an S/MIME message with this header, and in AMQP with a property of this spelling. */
+const MIME_VERSION = 'MIME-Version';
 const PROPERTY_PREFIX = 'property.';
 
 const text = (description: string) => z.string().optional().describe(description);
@@ -103,6 +105,7 @@ function entriesIn(headers: Record<string, unknown>, query: Record<string, unkno
   };
   for (const [name, value] of Object.entries(headers)) {
     if (CONVENTIONAL_NAME.test(name) || TRACE_CONTEXT.includes(name)) add(name, fromUtf8(String(value)));
+    else if (name === MIME_VERSION.toLowerCase()) add(MIME_VERSION, String(value));
   }
   // A repeated parameter is joined by commas, as a repeated header is.
   for (const [name, value] of Object.entries(query)) {

@@ -54,7 +54,7 @@ describe.each([
 
   test('over HTTPS messaging', async () => {
     const [jal, caas] = [await Caller.of(rj, 'RJ_JAL'), await Caller.of(ws, 'WS_CAAS')];
-    await jal.submit('WS_CAAS', body, { headers: { 'content-type': type }, query: { 'property.MIME-Version': '1.0' } });
+    await jal.submit('WS_CAAS', body, { headers: { 'content-type': type, 'mime-version': '1.0' } });
     const message = await caas.next();
     await caas.settle('acknowledge', message);
     expectIntact(bytesOf(message), message.content_type, message.properties['MIME-Version']);
