@@ -1,3 +1,4 @@
+import { isUint8Array } from 'node:util/types';
 import rhea, { type Typed, type Types } from 'rhea';
 import { Code, DecodeError, Reader, Writer } from '../encoding/index.js';
 import { readDescriptor } from './descriptors.js';
@@ -61,7 +62,7 @@ export class Fields {
   /** rhea gives the eight bytes of a ulong that no number can hold. That is Infinity here. */
   ulong(index: number, name: string): number | undefined {
     const value = this.value(index);
-    if (Buffer.isBuffer(value)) return Infinity;
+    if (isBytes(value)) return Infinity;
     return value === undefined || (typeof value === 'number' && value >= 0) ? value : mistyped(name, 'a ulong');
   }
 
@@ -73,7 +74,7 @@ export class Fields {
 
   binary(index: number, name: string): Buffer | undefined {
     const value = this.value(index);
-    return value === undefined || Buffer.isBuffer(value) ? value : mistyped(name, 'binary');
+    return value === undefined || isBytes(value) ? value : mistyped(name, 'binary');
   }
 
   /** One symbol stands for an array of one (§1.4). */
@@ -92,6 +93,11 @@ export class Fields {
     const bytes = this.encoded[index];
     return (bytes && decodeValue(bytes)) ?? undefined;
   }
+}
+
+/** rhea makes a map's `__proto__` entry its prototype, so a peer can have a map pass `Buffer.isBuffer`. */
+function isBytes(value: unknown): value is Buffer {
+  return isUint8Array(value);
 }
 
 function mistyped(name: string, expected: string): never {

@@ -147,3 +147,12 @@ test('nor random bytes at any stage', () => {
   );
   fc.assert(property, { seed: SEED, numRuns: 500 });
 });
+
+test('a map that inherits from binary data is not taken for it', () => {
+  const response = types.Map32([types.wrap_string('__proto__'), types.wrap_binary(Buffer.from('\0user\0secret'))]);
+  const writer = new types.Writer();
+  writer.write(types.described(types.wrap_ulong(0x41), types.List32([types.wrap_symbol('PLAIN'), response])));
+  const init = rawFrame(writer.toBuffer());
+  init[5] = 1;
+  expect(run([SASL_HEADER, init]).peer.closes[0].description).toBe('initial-response must be binary');
+});
