@@ -1,4 +1,4 @@
-import type { IncomingHttpHeaders, OutgoingHttpHeaders } from 'node:http';
+import type { IncomingHttpHeaders } from 'node:http';
 import { fastifyHttpProxy } from '@fastify/http-proxy';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import type { Dispatcher } from 'undici';
@@ -11,6 +11,8 @@ interface Parcel {
   exchange: Exchange;
   given: IncomingHttpHeaders;
 }
+
+const NO_HEADERS = {};
 
 /**
  * The library takes in any request with its body unread, and handles the hop-by-hop headers both ways. The upstream
@@ -29,28 +31,28 @@ export function registerProxy(
   app.register(fastifyHttpProxy, {
     upstream: 'http://upstream.invalid',
     undici: { request: request as unknown as Dispatcher['request'] },
-    preRewrite: () => '/',
-    internalRewriteLocationHeader: false,
     disableRequestLogging: true,
     // Its default repeats a GET that got 503 ten times, at every hop.
     retryDelay: () => null,
-    handler(request, reply, _path, { rewriteHeaders }) {
-      const forward = (exchange: Admitted) => {
-        if (!exchange) return;
-        const rewriteRequestHeaders = (_: unknown, given: object) =>
-          ({ exchange, given }) as unknown as IncomingHttpHeaders;
-        reply.from('/', { rewriteRequestHeaders, rewriteHeaders, onResponse: () => writeHead(reply) });
-      };
+    // This answers in place of the library's handler, which would parse three URLs that are never used.
+    preHandler(request, reply, fail) {
       const admitted = admit(request, reply);
-      if (admitted instanceof Promise) admitted.then(forward).catch((error: unknown) => void reply.send(error));
-      else forward(admitted);
+      if (admitted instanceof Promise) admitted.then((exchange) => forward(exchange, reply)).catch(fail);
+      else forward(admitted, reply);
     },
   });
 }
 
-/** The exchange writes the body, and deals with a request that has not been read to its end. */
-function writeHead(reply: FastifyReply): void {
-  const { connection: _, ...headers } = reply.getHeaders();
-  reply.raw.writeHead(reply.statusCode, headers as OutgoingHttpHeaders);
-  reply.hijack();
+function forward(exchange: Admitted, reply: FastifyReply): void {
+  if (!exchange) return;
+  let kept: IncomingHttpHeaders;
+  reply.from('/', {
+    rewriteRequestHeaders: (_, given) => ({ exchange, given }) as unknown as IncomingHttpHeaders,
+    rewriteHeaders(headers) {
+      kept = headers as IncomingHttpHeaders;
+      return NO_HEADERS;
+    },
+    // The exchange writes the body, and deals with a request that has not been read to its end.
+    onResponse: () => void reply.hijack().raw.writeHead(reply.statusCode, kept),
+  });
 }
