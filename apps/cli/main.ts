@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { createRequire } from 'node:module';
 import { Command, Option } from 'commander';
+import { tuneForLoading } from '../../libs/runtime/index.js';
 import type { DemoOptions } from '../demo/index.js';
 import { addInitCommand } from './init/index.js';
 import { addMessagingCommands } from './messaging/index.js';
@@ -19,12 +20,14 @@ program
   .command('edge')
   .description('run an Edge EMS; SIGTERM stops it and SIGHUP reloads its config')
   .requiredOption('-c, --config <file>', 'the config file')
+  .hook('preAction', tuneForLoading)
   .action(async ({ config }: { config: string }) => (await import('../edge-ems/index.js')).runEdge(config));
 
 program
   .command('gateway')
   .description('run a Gateway EMS; SIGTERM stops it and SIGHUP reloads its config')
   .requiredOption('-c, --config <file>', 'the config file')
+  .hook('preAction', tuneForLoading)
   .action(async ({ config }: { config: string }) => (await import('../gateway-ems/index.js')).runGateway(config));
 
 program

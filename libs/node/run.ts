@@ -1,6 +1,6 @@
-import { setFlagsFromString } from 'node:v8';
 import { startAdmin } from '../admin/index.js';
 import type { NodeSettings } from '../config/index.js';
+import { tuneForTraffic } from '../runtime/index.js';
 import { EmbeddedStore } from '../store/index.js';
 import { ActiveNode } from './active-node.js';
 import { whenAborted } from './halting-clock.js';
@@ -9,8 +9,6 @@ import { PairMember } from './pair-member.js';
 
 /** Runs a node until SIGTERM or SIGINT. SIGHUP calls `load` again. */
 export async function runNode(load: () => NodeSettings): Promise<void> {
-  // A node's young generation is small, and threads that share its collection cost more CPU than they save in time.
-  setFlagsFromString('--no-parallel-scavenge');
   const process = new NodeProcess(load);
   const { settings, log } = process;
   // The folder is claimed before any port, so that starting a node twice is named as such.
@@ -27,6 +25,7 @@ export async function runNode(load: () => NodeSettings): Promise<void> {
     log,
     process.doors,
   );
+  tuneForTraffic();
   await (home instanceof PairMember ? home.run() : runAlone(process, home));
   await admin.close();
   log.info('stopped');

@@ -1,0 +1,19 @@
+import { executionAsyncResource } from 'node:async_hooks';
+import { setFlagsFromString } from 'node:v8';
+
+// V8's settings for a node. They are made here because a program cannot choose its own command line.
+
+const keptAlive: object[] = [];
+
+/** Call it before a node's code is loaded. Loading would grow the young generation by 12 MB that an idle node never uses. */
+export function tuneForLoading(): void {
+  setFlagsFromString('--semi-space-growth-factor=1');
+}
+
+export function tuneForTraffic(): void {
+  setFlagsFromString('--semi-space-growth-factor=2');
+  // A node's young generation is small, and threads that share its collection cost more CPU than they save in time.
+  setFlagsFromString('--no-parallel-scavenge');
+  // If a full collection finds none of nextTick's objects, V8 forgets their shape, and makes all later ones the slow way.
+  process.nextTick(() => keptAlive.push(executionAsyncResource()));
+}
