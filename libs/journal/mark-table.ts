@@ -11,11 +11,15 @@ export const placeOf = (pageNumber: number, index: number): number => pageNumber
 export const pageNumberOf = (place: number): number => place >>> 8;
 const offsetOf = (place: number): number => (place & 0xff) * MARK_WORDS;
 
-/** A hash index of marks, with linear probing, in four bytes a slot. */
+/** One byte of a digest, never zero. */
+const tagOf = (secondWord: number): number => secondWord & 0xff || 1;
+
+/** A hash index of marks, with linear probing, in five bytes a slot. */
 export class MarkTable {
   readonly pages: Uint32Array[] = [];
-  /** Places plus one; zero is an empty slot. */
-  private slots = new Uint32Array(1024);
+  /** Zero is an empty slot. Most searches are for a new key, and read nothing else: memory this far away is slow. */
+  private tags = new Uint8Array(1024);
+  private places = new Uint32Array(1024);
   private shift = 22;
   private count = 0;
   /** Secret, so that nobody can choose ids that crowd one slot. */
@@ -23,14 +27,12 @@ export class MarkTable {
 
   /** The place of a digest, or -1. */
   find(digest: Uint32Array): number {
-    const { slots, pages } = this;
-    for (let slot = this.home(digest[0]!); slots[slot] !== 0; slot = (slot + 1) & (slots.length - 1)) {
-      const place = slots[slot]! - 1;
-      const page = pages[pageNumberOf(place)]!;
-      const at = offsetOf(place);
-      if (page[at] === digest[0] && page[at + 1] === digest[1] && page[at + 2] === digest[2]) {
-        if (page[at + 3] === digest[3]) return place;
-      }
+    const { tags } = this;
+    const tag = tagOf(digest[1]!);
+    for (let slot = this.home(digest[0]!); tags[slot] !== 0; slot = (slot + 1) & (tags.length - 1)) {
+      if (tags[slot] !== tag) continue;
+      const place = this.places[slot]!;
+      if (digest.every((word, index) => word === this.word(place, index))) return place;
     }
     return -1;
   }
@@ -40,11 +42,12 @@ export class MarkTable {
   }
 
   insert(place: number): void {
-    if (++this.count * 2 > this.slots.length) {
-      const old = this.slots;
-      this.slots = new Uint32Array(2 * old.length);
+    if (++this.count * 2 > this.tags.length) {
+      const { tags, places } = this;
+      this.tags = new Uint8Array(2 * tags.length);
+      this.places = new Uint32Array(2 * tags.length);
       this.shift--;
-      for (const entry of old) if (entry !== 0) this.occupy(entry - 1);
+      for (let slot = 0; slot < tags.length; slot++) if (tags[slot] !== 0) this.occupy(places[slot]!);
     }
     this.occupy(place);
   }
@@ -54,25 +57,27 @@ export class MarkTable {
     if (this.word(place, SECOND) === 0) return;
     this.pages[pageNumberOf(place)]![offsetOf(place) + SECOND] = 0;
     this.count--;
-    const { slots } = this;
-    const mask = slots.length - 1;
+    const { tags, places } = this;
+    const mask = tags.length - 1;
     let gap = this.home(this.word(place, 0));
-    while (slots[gap] !== place + 1) gap = (gap + 1) & mask;
+    while (places[gap] !== place) gap = (gap + 1) & mask;
     // Later entries of the run move back, so that no search stops at the gap.
-    for (let slot = (gap + 1) & mask; slots[slot] !== 0; slot = (slot + 1) & mask) {
-      const home = this.home(this.word(slots[slot]! - 1, 0));
+    for (let slot = (gap + 1) & mask; tags[slot] !== 0; slot = (slot + 1) & mask) {
+      const home = this.home(this.word(places[slot]!, 0));
       if (((slot - home) & mask) < ((slot - gap) & mask)) continue;
-      slots[gap] = slots[slot]!;
+      tags[gap] = tags[slot]!;
+      places[gap] = places[slot]!;
       gap = slot;
     }
-    slots[gap] = 0;
+    tags[gap] = 0;
   }
 
   private occupy(place: number): void {
-    const { slots } = this;
+    const { tags } = this;
     let slot = this.home(this.word(place, 0));
-    while (slots[slot] !== 0) slot = (slot + 1) & (slots.length - 1);
-    slots[slot] = place + 1;
+    while (tags[slot] !== 0) slot = (slot + 1) & (tags.length - 1);
+    tags[slot] = tagOf(this.word(place, 1));
+    this.places[slot] = place;
   }
 
   private home(firstWord: number): number {
