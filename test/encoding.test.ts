@@ -134,3 +134,22 @@ describe('Writer', () => {
     fc.assert(property, RUNS);
   });
 });
+
+test('a string that is written again reads the same, across slabs and their reuse', () => {
+  const steps = fc.array(
+    fc.constantFrom('a'.repeat(40), 'b'.repeat(40), '東京'.repeat(60), 'short', '', 'take', 'reuse'),
+  );
+  const property = fc.property(steps, (words) => {
+    const writer = new Writer(200);
+    let written = [];
+    for (const word of [...words, 'take']) {
+      if (word === 'take') {
+        const reader = new Reader(writer.take());
+        expect(written.map(() => reader.text())).toEqual(written);
+      } else if (word === 'reuse') writer.reuse();
+      else writer.string(word);
+      written = word === 'take' || word === 'reuse' ? [] : [...written, word];
+    }
+  });
+  fc.assert(property, RUNS);
+});

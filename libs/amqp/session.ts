@@ -1,3 +1,4 @@
+import type { Timer } from '../clock/index.js';
 import type { Reader } from '../encoding/index.js';
 import type { Begin } from './control-frames.js';
 import { OutgoingDeliveries, Settlements } from './deliveries.js';
@@ -7,6 +8,9 @@ import { LinkTable } from './link-table.js';
 import { Receiver } from './receiver.js';
 import { ABSENT, Flow, SESSION_WINDOW, type Transfer } from './traffic-frames.js';
 import type { Wire } from './wire.js';
+
+/** A paced peer hears how far its frames have come after this many bytes, or this long after fewer. */
+const ACKNOWLEDGE = { bytes: 8 << 10, delayMs: 20 };
 
 /** Transfer numbering and windows (§2.5.6), and what a session holds back for the end of the tick. */
 export class Session {
@@ -24,6 +28,8 @@ export class Session {
   private acknowledgedId = 0;
   private nextIncomingId = 0;
   private framesSinceFlow = 0;
+  private bytesSinceFlow = 0;
+  private flowTimer: Timer | undefined;
   private readonly flow = new Flow();
   private readonly flowsDue = new Set<Link<unknown>>();
   private isFlowDue = false;
@@ -52,8 +58,8 @@ export class Session {
 
   peerTransfer(transfer: Transfer, payload: Reader, rest: readonly Buffer[]): void {
     this.nextIncomingId = (this.nextIncomingId + 1) >>> 0;
-    // The peer's pacer learns from a flow how far its frames have come, even in mid-message.
-    if (++this.framesSinceFlow > SESSION_WINDOW / 2 || this.wire.scheduler.pacer) this.flowSoon();
+    if (++this.framesSinceFlow > SESSION_WINDOW / 2) this.flowSoon();
+    else if (this.wire.scheduler.pacer) this.acknowledge(rest.length > 0 ? Infinity : payload.end - payload.at);
     const link = this.links.get(transfer.handle);
     if (!(link instanceof Receiver)) {
       throw new ProtocolError(ErrorCondition.illegalState, 'a transfer came from the receiving end of a link');
@@ -113,7 +119,9 @@ export class Session {
     flow.echo = echo;
     this.wire.output.traffic(this.channel, flow);
     this.isFlowDue = false;
-    this.framesSinceFlow = 0;
+    this.framesSinceFlow = this.bytesSinceFlow = 0;
+    this.flowTimer?.cancel();
+    this.flowTimer = undefined;
   }
 
   /** Between paced ends, a session flow that asks for an echo announces a probe. */
@@ -138,6 +146,7 @@ export class Session {
     if (this.isEnded) return;
     this.settlements.write();
     this.isEnded = true;
+    this.flowTimer?.cancel();
     this.wire.framesAbandoned += this.unacknowledgedCount;
   }
 
@@ -146,6 +155,14 @@ export class Session {
     if (!scheduler.pacer) return;
     scheduler.pacer.acknowledged(framesAcknowledged + framesAbandoned);
     scheduler.wake();
+  }
+
+  /** The peer's pacer learns from a flow, even in mid-message. One for each small message would only wake the peer. */
+  private acknowledge(payloadBytes: number): void {
+    this.bytesSinceFlow += payloadBytes;
+    this.isFlowDue = true;
+    if (this.bytesSinceFlow >= ACKNOWLEDGE.bytes) this.flushSoon();
+    else this.flowTimer ??= this.wire.clock.after(ACKNOWLEDGE.delayMs, () => this.flushSoon());
   }
 
   private get unacknowledgedCount(): number {

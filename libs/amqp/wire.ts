@@ -26,7 +26,7 @@ export class Wire {
 
   constructor(
     transport: Transport,
-    private readonly clock: Clock,
+    readonly clock: Clock,
     readonly options: ConnectionOptions,
     readonly handler: ConnectionHandler,
     host: { guard(action: () => void): void; written(): void },

@@ -2,7 +2,7 @@ import type { NeighbourSettings, NodeSettings } from '../config/index.js';
 import { type Arrival, type Copy, slotOf } from '../journal/index.js';
 import { DEFAULT_PRIORITY, type Envelope, pack, readEnvelope } from '../message/index.js';
 import type { Router } from '../routing/index.js';
-import { addStamp, type Levels, Refusal } from '../swim/index.js';
+import { type Levels, Refusal, stamper } from '../swim/index.js';
 import { admitSubmission, type Inlet, openInlet } from './admit.js';
 import { admitForeign, admitForwarded } from './admit-forwarded.js';
 import { Allowances } from './allowances.js';
@@ -32,8 +32,9 @@ export class Broker {
   private readonly parts: DeliveryParts;
 
   /** The journal is loaded, and the router has what the node knew when it stopped, so its backlog is queued at once. */
-  constructor(given: Omit<Context, 'counts'>) {
-    const context = { ...given, counts: new Counts() };
+  constructor(given: Omit<Context, 'counts' | 'stampIn' | 'stampOut'>) {
+    const { id } = given.settings;
+    const context = { ...given, counts: new Counts(), stampIn: stamper(id, 'IN'), stampOut: stamper(id, 'OUT') };
     this.context = context;
     const outcomes = new Outcomes(context, {
       submitOwn: (envelope) => this.take(envelope, undefined, undefined),
@@ -151,7 +152,7 @@ export class Broker {
     answer: Answer | undefined,
     session?: string,
   ): void {
-    const { settings, clock, counts } = this.context;
+    const { clock, counts, stampIn } = this.context;
     const route = this.routes.of(envelope, from);
     const { publication, dropped } = route;
     const takers =
@@ -160,17 +161,19 @@ export class Broker {
         : [];
     const { duplicates } = counts;
     const destinations = withoutDuplicates(this.context, envelope, route, takers, from);
+    let onwardCount = 0;
+    for (const each of route.onward) if (destinations[onwardCount] === each) onwardCount++;
     if (publication && envelope.isRetained)
-      destinations.unshift(this.retained.destinationOf(envelope, publication.topic));
+      destinations.splice(onwardCount, 0, this.retained.destinationOf(envelope, publication.topic));
     if (from) countOne(counts.received, from.id);
     if (dropped) countOne(counts.dropped, dropped);
     if (!from && route.onward.length > 0) pack(envelope);
 
     const now = clock.now();
-    envelope.stamps = addStamp(envelope.stamps, settings.id, 'IN', now);
+    envelope.stamps = stampIn(envelope.stamps, now);
     const { ttlMs = Infinity, absoluteExpiry = Infinity, priority = DEFAULT_PRIORITY } = envelope;
     const terms = { arrivedAt: now, expiresAt: Math.min(now + ttlMs, absoluteExpiry), priority };
-    const first = this.commits.add(envelope, destinations, terms, answer);
+    const first = this.commits.add(envelope, destinations, terms, answer, from && !from.foreign ? onwardCount : 0);
     const note = counts.duplicates > duplicates ? 'duplicate' : dropped;
     this.trace(envelope, from?.id ?? '', now, first, destinations.length, note);
   }

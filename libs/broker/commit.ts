@@ -4,6 +4,7 @@ import type { Destination } from '../routing/index.js';
 import { Condition, Refusal } from '../swim/index.js';
 import type { Allowances } from './allowances.js';
 import type { Context } from './context.js';
+import type { Queues } from './queues.js';
 
 /** Past this many bytes that wait for a commit, senders are not read from until it starts. */
 const MAX_WAITING_BYTES = 4 * 1024 * 1024;
@@ -15,6 +16,7 @@ const RESUME_SHARE = 0.9;
 /** Called once: with nothing when the message is durable, or with why it was not taken. */
 export type Answer = (refusal?: Refusal) => void;
 
+/** The copies that wait for a commit. */
 interface Pending {
   first: Copy;
   count: number;
@@ -33,7 +35,7 @@ export class Commits implements CommitListener {
 
   constructor(
     private readonly context: Context,
-    private readonly queues: { admit(copy: Copy): void; flush(): void; discard(copy: Copy): void },
+    private readonly queues: Pick<Queues, 'admit' | 'flush' | 'flushSoon' | 'discard'>,
     private readonly allowances: Allowances,
   ) {
     context.journal.committer.listen(this);
@@ -69,14 +71,22 @@ export class Commits implements CommitListener {
   /**
    * Returns the first copy. With no destinations the answer still waits its turn, since the message of which this one
    * is a duplicate may not be durable yet.
+   *
+   * The first `transitCount` copies come from one of our nodes and go to another, and are queued at once. The node
+   * before keeps them until it has its answer, and if it sends them again the last node suppresses the repeats.
    */
-  add(envelope: Envelope, destinations: readonly Destination[], terms: Terms, answer?: Answer): Copy {
+  add(envelope: Envelope, destinations: readonly Destination[], terms: Terms, answer?: Answer, transitCount = 0): Copy {
     const { copies, committer } = this.context.journal;
     const first = destinations.length > 0 ? copies.add(envelope, terms, destinations) : 0;
+    const count = destinations.length - transitCount;
     this.measure();
     this.waitingBytes += envelope.bytes.length;
-    this.waiting.push({ first, count: destinations.length, answer });
-    committer.now();
+    this.waiting.push({ first: first + transitCount, count, answer });
+    for (let copy = first; copy < first + transitCount; copy++) this.queues.admit(copy);
+    if (transitCount > 0) this.queues.flushSoon();
+    // No recipient waits for a commit that holds only such copies, so it gathers more.
+    if (transitCount > 0 && count === 0 && !this.isBehind) committer.eventually();
+    else committer.now();
     return first;
   }
 

@@ -65,6 +65,9 @@ export interface Context {
   readonly clock: Clock;
   readonly log: Log;
   readonly counts: Counts;
+  /** These add this node's entry to an APAC_TIMESTAMP (§2.4.3). */
+  stampIn(stamps: string, time: number): string;
+  stampOut(stamps: string, time: number): string;
   newId(): string;
   /** False while another process may have taken over this node's store. */
   mayDeliver(): boolean;

@@ -2,15 +2,7 @@ import type { NeighbourSettings } from '../config/index.js';
 import { type Copy, slotOf } from '../journal/index.js';
 import type { Envelope, Hop } from '../message/index.js';
 import { sentAs, unmounted } from '../routing/index.js';
-import {
-  addStamp,
-  formatTopic,
-  type Levels,
-  MAX_TOPIC_CHARACTERS,
-  parseMailbox,
-  pathOf,
-  readTopic,
-} from '../swim/index.js';
+import { formatTopic, type Levels, MAX_TOPIC_CHARACTERS, parseMailbox, pathOf, readTopic } from '../swim/index.js';
 import { type Context, FAILURES } from './context.js';
 import { recipientOf } from './reports.js';
 
@@ -18,7 +10,7 @@ const NO_TURNS: readonly number[] = [];
 
 /** What a copy carries to a consumer (§2.4.2). It counts as sent from here on, unless it is only being browsed. */
 export function hopOf(
-  { journal, settings }: Context,
+  { journal, stampOut }: Context,
   envelope: Envelope,
   copy: Copy,
   now: number,
@@ -32,7 +24,7 @@ export function hopOf(
     ttlMs: envelope.ttlMs === undefined || reason ? undefined : Math.max(1, envelope.ttlMs - heldMs),
     firstAcquirer: !isBrowsed && batch.markSent(slot),
     deliveryCount: envelope.deliveryCount + batch.attempts(slot),
-    stamps: addStamp(envelope.stamps, settings.id, 'OUT', now),
+    stamps: stampOut(envelope.stamps, now),
     destinations: undefined,
     topic: envelope.topic,
     replyTopic: envelope.replyTopic,

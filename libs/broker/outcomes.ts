@@ -21,6 +21,8 @@ export class Outcomes {
   private next = 0;
   private isWorking = false;
   private logged = { second: 0, count: 0 };
+  /** A purge drops a million copies in a row, and a new string for each would double its time. */
+  private lastDrop = { cause: '', outcome: '' };
   private lastRestored: { envelope: Envelope; body: Buffer | undefined } | undefined;
 
   constructor(
@@ -53,7 +55,8 @@ export class Outcomes {
 
   drop(copy: Copy, cause: string): void {
     countOne(this.context.counts.dropped, cause);
-    this.trace(copy, `dropped: ${cause}`);
+    if (cause !== this.lastDrop.cause) this.lastDrop = { cause, outcome: `dropped: ${cause}` };
+    this.trace(copy, this.lastDrop.outcome);
     this.context.journal.copies.remove(copy);
   }
 

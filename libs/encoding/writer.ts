@@ -11,6 +11,10 @@ export class Writer {
   private bytes = Buffer.allocUnsafeSlow(0);
   private start = 0;
   private at = 0;
+  /** The last long string, and where in the slab its bytes are. */
+  private lastText = '';
+  private lastTextAt = 0;
+  private lastTextBytes = 0;
 
   constructor(private readonly slabBytes = 16_384) {}
 
@@ -31,9 +35,20 @@ export class Writer {
     return piece;
   }
 
+  /** The end of the unfinished piece, from a position on. It is good until the next write. */
+  since(position: number): Buffer {
+    return this.bytes.subarray(this.start + position, this.at);
+  }
+
+  /** Leaves room for `setWord`, and returns its position. */
+  reserve(byteCount: number): number {
+    return this.advance(byteCount) - this.start;
+  }
+
   /** Writes over the slab from its start. Pieces taken earlier must be out of use. */
   reuse(): void {
     this.start = this.at = 0;
+    this.lastText = '';
   }
 
   byte(value: number): void {
@@ -43,7 +58,7 @@ export class Writer {
 
   /** Four bytes, big-endian, with no format code. */
   word(value: number): void {
-    this.setWord(this.advance(4) - this.start, value);
+    this.setWord(this.reserve(4), value);
   }
 
   setWord(position: number, value: number): void {
@@ -112,7 +127,7 @@ export class Writer {
   /** Starts a list32 or a map32, and returns the position that `close` needs. */
   open(code: typeof Code.list32 | typeof Code.map32): number {
     this.byte(code);
-    return this.advance(8) - this.start;
+    return this.reserve(8);
   }
 
   /** `count` is that of the values written: two for each entry of a map. */
@@ -134,12 +149,23 @@ export class Writer {
   private text(shortCode: number, text: string): void {
     let isShortAscii = text.length <= SHORT_BYTES;
     for (let i = 0; isShortAscii && i < text.length; i++) isShortAscii = text.charCodeAt(i) < 0x80;
-    const byteCount = isShortAscii ? text.length : Buffer.byteLength(text);
+    const byteCount = isShortAscii
+      ? text.length
+      : text === this.lastText
+        ? this.lastTextBytes
+        : Buffer.byteLength(text);
     this.sized(shortCode, byteCount);
     const at = this.advance(byteCount);
-    const { bytes } = this;
-    if (isShortAscii) for (let i = 0; i < byteCount; i++) bytes[at + i] = text.charCodeAt(i);
-    else bytes.write(text, at);
+    const { bytes, lastTextAt } = this;
+    if (isShortAscii) {
+      for (let i = 0; i < byteCount; i++) bytes[at + i] = text.charCodeAt(i);
+    } else if (text === this.lastText) {
+      bytes.copyWithin(at, lastTextAt, lastTextAt + byteCount);
+    } else {
+      this.lastText = text;
+      this.lastTextAt = at;
+      this.lastTextBytes = bytes.write(text, at);
+    }
   }
 
   private advance(byteCount: number): number {
@@ -148,6 +174,7 @@ export class Writer {
       this.at = this.bytes.copy(slab, 0, this.start, this.at);
       this.start = 0;
       this.bytes = slab;
+      this.lastText = '';
     }
     const { at } = this;
     this.at = at + byteCount;

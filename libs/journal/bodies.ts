@@ -1,6 +1,6 @@
 import { crc32 } from 'node:zlib';
 import { Writer } from '../encoding/index.js';
-import { dataSection, type Envelope, readEnvelope, writeStoredHead } from '../message/index.js';
+import { appendStoredHead, dataSection, type Envelope, readEnvelope } from '../message/index.js';
 import { Refusal } from '../swim/index.js';
 
 /** What the keys of bodies records start with. */
@@ -10,7 +10,6 @@ const ENTRY_BYTES = 16;
 
 /** Builds the bodies records of one commit at a time, in a buffer that it uses again: fresh pages are slow. */
 export class BodiesWriter {
-  private readonly heads = new Writer();
   private records = new Writer();
   private capacityBytes = 0;
 
@@ -24,17 +23,17 @@ export class BodiesWriter {
   }
 
   write(envelopes: readonly (Envelope | undefined)[]): Buffer {
-    const { heads, records } = this;
+    const { records } = this;
     for (let slot = 0; slot < envelopes.length; slot++) {
       const envelope = envelopes[slot];
       if (!envelope) continue;
-      heads.reuse();
-      const head = writeStoredHead(heads, envelope);
-      records.word(slot);
-      records.word(head.length);
-      records.word(envelope.body.length);
-      records.word(checksum(slot, head, envelope.bodyChecksum));
-      records.raw(head);
+      const at = records.reserve(ENTRY_BYTES);
+      appendStoredHead(records, envelope);
+      const head = records.since(at + ENTRY_BYTES);
+      records.setWord(at, slot);
+      records.setWord(at + 4, head.length);
+      records.setWord(at + 8, envelope.body.length);
+      records.setWord(at + 12, checksum(slot, head, envelope.bodyChecksum));
       records.raw(envelope.body);
     }
     return records.take();
@@ -82,6 +81,6 @@ function readOrWrap(bytes: Buffer): Envelope {
 }
 
 /** It goes on from the body's CRC-32, which the duplicate key needs anyway, so that the body is read once. */
-function checksum(slot: number, head: Buffer, bodyChecksum: number): number {
+function checksum(slot: number, head: Uint8Array, bodyChecksum: number): number {
   return (crc32(head, bodyChecksum) ^ slot) >>> 0;
 }

@@ -194,7 +194,8 @@ export class Copies<Destination> implements Contributor {
   }
 
   collect(changes: Change[]): void {
-    const rewritten = [...this.outdatedBodies.collect()].filter((batch) => batch.liveCount > 0);
+    const outdated = this.outdatedBodies.collect();
+    const rewritten = [...outdated].filter((batch) => batch.liveCount > 0);
     this.writer.begin(rewritten.reduce((bytes, batch) => bytes + batch.liveBytes + 128 * batch.count, 0));
     for (const batch of rewritten) {
       changes.push({ key: serialKey(BODIES, batch.id), value: this.writer.write(batch.envelopes!) });
@@ -207,7 +208,7 @@ export class Copies<Destination> implements Contributor {
       if (batch.liveCount > 0) changes.push({ key: serialKey(INDEX, batch.id), value: batch.toIndex() });
       else changes.push({ key: serialKey(INDEX, batch.id), isTied }, { key: serialKey(BODIES, batch.id), isTied });
     }
-    if (rewritten.length > 0 && this.nextId > this.idCeiling) {
+    if (outdated.size > 0 && this.nextId > this.idCeiling) {
       this.idCeiling = this.nextId + 1000;
       changes.push({ key: ID_CEILING, value: seal(Buffer.from(String(this.idCeiling))) });
     }

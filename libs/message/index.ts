@@ -5,4 +5,4 @@ export { fieldOf, Qualifier, spellBytes } from './fields.js';
 export { Header, PROPERTY_FIELDS } from './names.js';
 export { dataSection, originalBody, pack } from './packing.js';
 export { HOP_ALLOWANCE_BYTES, readEnvelope } from './read.js';
-export { type Hop, writeHead, writeStoredHead } from './write.js';
+export { appendStoredHead, type Hop, writeHead } from './write.js';

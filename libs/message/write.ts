@@ -29,6 +29,11 @@ export interface Hop {
 
 /** All that goes before the body. What the hop does not change is spliced from the bytes that came. */
 export function writeHead(writer: Writer, envelope: Envelope, hop: Hop): Buffer {
+  appendHead(writer, envelope, hop);
+  return writer.take();
+}
+
+function appendHead(writer: Writer, envelope: Envelope, hop: Hop): void {
   writeHeader(writer, envelope, hop);
   writeDeliveryAnnotations(writer, envelope, hop);
   if (hop.notes) writeNotes(writer, envelope, hop.notes);
@@ -36,13 +41,12 @@ export function writeHead(writer: Writer, envelope: Envelope, hop: Hop): Buffer 
   if (envelope.addedId) writePropertiesWithId(writer, envelope, envelope.addedId);
   else writer.raw(envelope.bytes, envelope.propertiesAt, envelope.propertiesEnd);
   writeEntries(writer, envelope, hop.stamps);
-  return writer.take();
 }
 
 /** The head from which `readEnvelope` gives this envelope again. */
-export function writeStoredHead(writer: Writer, envelope: Envelope): Buffer {
+export function appendStoredHead(writer: Writer, envelope: Envelope): void {
   const { ttlMs, deliveryCount, stamps, topic, replyTopic, version, turns, packing } = envelope;
-  return writeHead(writer, envelope, {
+  appendHead(writer, envelope, {
     ttlMs,
     firstAcquirer: false,
     deliveryCount,

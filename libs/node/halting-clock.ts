@@ -4,8 +4,18 @@ import { type Clock, systemClock } from '../clock/index.js';
 export function haltingClock(signal: AbortSignal): Clock {
   const timeouts = new Set<NodeJS.Timeout>();
   signal.addEventListener('abort', () => timeouts.forEach(clearTimeout));
+  let now = 0;
+  const forget = () => (now = 0);
   return {
-    ...systemClock,
+    elapsed: systemClock.elapsed,
+    // One reading serves all the messages of a read or a commit.
+    now() {
+      if (now === 0) {
+        now = systemClock.now();
+        void Promise.resolve().then(forget);
+      }
+      return now;
+    },
     after(delayMs, action) {
       if (signal.aborted) return { cancel() {} };
       const timeout = setTimeout(() => {

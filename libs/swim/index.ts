@@ -18,6 +18,7 @@ export {
   parseStamps,
   pathOf,
   senderStamps,
+  stamper,
   withoutLastStamp,
   withoutTimes,
 } from './stamps.js';

@@ -14,6 +14,16 @@ export function addStamp(stamps: string, name: string, way: Stamp['way'], time: 
   return stamps === '' ? `${name}_${way}:${time}` : `${stamps},${name}_${way}:${time}`;
 }
 
+/** `addStamp` for one name and way. Messages that travel together have the same stamps, and then share one string. */
+export function stamper(name: string, way: Stamp['way']): (stamps: string, time: number) => string {
+  let last = { stamps: '', time: -1, result: '' };
+  return (stamps, time) => {
+    if (time !== last.time || stamps !== last.stamps)
+      last = { stamps, time, result: addStamp(stamps, name, way, time) };
+    return last.result;
+  };
+}
+
 /** The well-formed entries of an APAC_TIMESTAMP. */
 export function parseStamps(stamps: string): Stamp[] {
   return canonicalName(stamps)

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import rhea from 'rhea';
 import { describe, expect, test } from 'vitest';
 import { Writer } from '../../libs/encoding/index.js';
-import { fieldOf, originalBody, pack, readEnvelope, writeHead, writeStoredHead } from '../../libs/message/index.js';
+import { appendStoredHead, fieldOf, originalBody, pack, readEnvelope, writeHead } from '../../libs/message/index.js';
 import { Refusal } from '../../libs/swim/index.js';
 
 const { encode, decode, data_section: data, data_sections: sections, sequence_section: sequence } = rhea.message;
@@ -133,7 +133,9 @@ describe('against rhea', () => {
           originalBody(envelope);
           if (envelope.idKey === undefined) envelope.addId('added');
           readEnvelope(rewrite(envelope, { notes: { 'x-opt-note': 'n' } }), 'node');
-          const again = readEnvelope(Buffer.concat([writeStoredHead(new Writer(), envelope), envelope.body]), 'node');
+          const stored = new Writer();
+          appendStoredHead(stored, envelope);
+          const again = readEnvelope(Buffer.concat([stored.take(), envelope.body]), 'node');
           const essence = ({ idKey, source, recipientList, ttlMs, turns, packing, bodyChecksum }) => [
             idKey,
             source,
