@@ -102,7 +102,10 @@ export class ClientConnection implements ConnectionHandler {
         outflow.closed({ closing: false });
         throw error;
       }
-      link.accept(outflow, { source: { ...source, filters }, offeredCapabilities: [SHARED_SUBSCRIPTIONS] });
+      const reply = { source: { ...source, filters }, offeredCapabilities: [SHARED_SUBSCRIPTIONS] };
+      // One that is stored does not wait, since it is consumers that make room in a full store.
+      if (!broker.subscriptions.awaitsCommit(outflow.consumer.queue.name)) link.accept(outflow, reply);
+      else broker.context.journal.committer.afterCommit(link.acceptLater(outflow, reply));
     });
   }
 

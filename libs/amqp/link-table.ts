@@ -112,7 +112,7 @@ export class LinkTable {
       link.refuse({ condition: ErrorCondition.resourceLimit, description });
     } else if (link instanceof Sender) handler.senderRequested(link);
     else handler.receiverRequested(link);
-    if (link.state === 'requested') throw new Error(`link ${link.name} was neither accepted nor refused`);
+    if (link.isNeglected) throw new Error(`link ${link.name} was neither accepted nor refused`);
   }
 
   private add(link: AnyLink): void {

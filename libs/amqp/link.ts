@@ -122,6 +122,11 @@ export abstract class Link<Handler> {
     this.finish(end);
   }
 
+  /** @internal The peer waits for an answer, and none is promised. */
+  get isNeglected(): boolean {
+    return this.state === 'requested' && !this.handler;
+  }
+
   protected get isAttached(): boolean {
     return this.state === 'attached' && !this.session.isEnded;
   }

@@ -1,7 +1,7 @@
 import { type Attach, SenderSettleMode } from './control-frames.js';
 import { type AmqpError, ErrorCondition } from './errors.js';
 import { MAX_UNSETTLED_PER_LINK } from './limits.js';
-import { Link, type LinkEnd } from './link.js';
+import { type AttachReply, Link, type LinkEnd } from './link.js';
 import { ACCEPTED, type Outcome, RELEASED } from './outcome.js';
 import type { Contender } from './scheduler.js';
 import { ABSENT, type Flow, TRANSFER_OVERHEAD_BYTES } from './traffic-frames.js';
@@ -55,6 +55,18 @@ export class Sender<T = unknown> extends Link<SenderHandler<T>> implements Conte
     if (this.hasRoom) return true;
     this.session.wire.scheduler.wait(this);
     return false;
+  }
+
+  /** Returns what sends the answer. The handler hears if the link ends before that. */
+  acceptLater(handler: SenderHandler<T>, reply: AttachReply): () => void {
+    this.handler = handler;
+    const flush = () => {
+      if (this.state !== 'requested') return;
+      this.accept(handler, reply);
+      this.askForTurn();
+    };
+    // In the connection's own tick, where a fault ends only that connection.
+    return () => this.session.wire.flushSoon({ flush });
   }
 
   /** The message is `head` and then `body`. Neither may be changed afterwards. */

@@ -63,6 +63,7 @@ export class Subscriptions {
   private readonly byAddress = new Map<string, Subscription>();
   private readonly byName = new Map<string, Subscription>();
   private readonly holdings: Holdings;
+  private readonly awaitingCommit = new Set<string>();
 
   constructor(
     private readonly context: Context,
@@ -93,6 +94,11 @@ export class Subscriptions {
 
   at(address: string): Subscription | undefined {
     return this.byAddress.get(address);
+  }
+
+  /** Whether the address is that of a durable subscription which a crash would still undo. */
+  awaitsCommit(address: string): boolean {
+    return this.awaitingCommit.has(address);
   }
 
   named(owner: string, name: string): Subscription | undefined {
@@ -148,6 +154,10 @@ export class Subscriptions {
     if (old) this.remove(old);
     const subscription = this.add(this.context.newId(), terms);
     this.save(subscription);
+    if (terms.isDurable) {
+      this.awaitingCommit.add(subscription.address);
+      this.context.journal.committer.afterCommit(() => this.awaitingCommit.delete(subscription.address));
+    }
     return subscription;
   }
 
