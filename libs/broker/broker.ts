@@ -92,7 +92,9 @@ export class Broker {
   transact(sender: Client, envelopes: readonly Envelope[], alongside: () => void, done: () => void): void {
     if (envelopes.length > 0) this.commits.checkRoom(false);
     for (const envelope of envelopes) this.routes.of(envelope, undefined);
-    for (const envelope of envelopes) this.take(envelope, undefined, undefined, sender.session);
+    this.context.journal.marks.keeping(() => {
+      for (const envelope of envelopes) this.take(envelope, undefined, undefined, sender.session);
+    });
     this.context.counts.accepted += envelopes.length;
     alongside();
     this.context.journal.committer.afterCommit(done);
@@ -155,11 +157,11 @@ export class Broker {
     const { clock, counts, stampIn } = this.context;
     const route = this.routes.of(envelope, from);
     const { publication, dropped } = route;
+    const { duplicates } = counts;
     const takers =
       publication && !this.retained.isSuperseded(envelope, publication.topic)
         ? this.subscriptions.match(envelope, publication.topic, publication.recipients, session)
         : [];
-    const { duplicates } = counts;
     const destinations = withoutDuplicates(this.context, envelope, route, takers, from);
     let onwardCount = 0;
     for (const each of route.onward) if (destinations[onwardCount] === each) onwardCount++;

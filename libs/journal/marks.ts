@@ -31,6 +31,8 @@ export class Marks implements Contributor {
   /** Places marked since the last commit that succeeded, and how many of them the running commit holds. */
   private uncommitted: number[] = [];
   private committingCount = 0;
+  /** Set within `keeping`. */
+  private keep: { refusable?: Set<number> } | undefined;
 
   constructor(
     private readonly committer: Committer,
@@ -62,13 +64,24 @@ export class Marks implements Contributor {
     const second = Math.ceil(this.clock.now() / 1000);
     const known = this.find(source, key);
     if (known >= 0) {
-      if (second - this.table.word(known, SECOND) <= WINDOW_SECONDS) return false;
+      if (second - this.table.word(known, SECOND) <= WINDOW_SECONDS && !this.mayVanish(known)) return false;
       this.forgetAt(known);
     }
     const page = this.pageWithRoom(source, true);
-    this.uncommitted.push(this.append(page, second));
+    const place = this.append(page, second);
+    if (!this.keep) this.uncommitted.push(place);
     this.outdated.add(page);
     return true;
+  }
+
+  /** For messages that are tried until they are stored: what `action` marks outlasts a failed commit. */
+  keeping(action: () => void): void {
+    this.keep = {};
+    try {
+      action();
+    } finally {
+      this.keep = undefined;
+    }
   }
 
   /** Takes in a record of marks that another member of the group has committed. They stay in memory only. */
@@ -116,6 +129,13 @@ export class Marks implements Contributor {
     // Their messages are refused, so they must not turn the next attempt into a duplicate.
     if (!succeeded) for (const place of this.uncommitted) this.forgetAt(place);
     this.uncommitted = succeeded ? this.uncommitted.slice(this.committingCount) : [];
+  }
+
+  /** A message that cannot be refused must not give way to one that still can, or a failed commit would lose both. */
+  private mayVanish(place: number): boolean {
+    if (!this.keep) return false;
+    this.keep.refusable ??= new Set(this.uncommitted);
+    return this.keep.refusable.has(place);
   }
 
   /** Leaves the key's digest in `this.digest`. */

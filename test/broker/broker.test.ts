@@ -1,3 +1,4 @@
+import rhea from 'rhea';
 import { describe, expect, test } from 'vitest';
 import { DURABLE, reasonsOf, reportsIn, startEdge, TOPIC } from './rig.js';
 
@@ -31,6 +32,34 @@ describe('accepting', () => {
     node.isDiskFailing = false;
     await pass(2000);
     expect([first.outcome, second.outcome, inbox.ids()]).toEqual([FULL, FULL, []]);
+    send(TO, { message_id: 'm' });
+    await pass();
+    expect(inbox.ids()).toEqual(['m']);
+  });
+
+  test.each([
+    ['is known as a duplicate afterwards', false],
+    ['is not lost as the duplicate of a message that was refused', true],
+  ])("a transaction's message that outlasts a failed commit %s", async (_, isSentBefore) => {
+    const { node, send, read, pass, restart } = await startEdge();
+    const { broker } = node.core;
+    const client = { name: 'RJ_JAL', kind: 'participant' };
+    const bytes = rhea.message.encode({ body: 'text', message_id: 'm' });
+    node.isDiskFailing = true;
+    if (isSentBefore) send(TO, { message_id: 'm' });
+    broker.transact(
+      client,
+      [broker.admit(client, broker.openInlet(client, TO), bytes)],
+      () => {},
+      () => {},
+    );
+    await pass();
+    node.isDiskFailing = false;
+    await pass(2000);
+    await restart();
+    const inbox = read(TO);
+    await pass();
+    expect(inbox.ids()).toEqual(['m']);
     send(TO, { message_id: 'm' });
     await pass();
     expect(inbox.ids()).toEqual(['m']);
