@@ -4,6 +4,7 @@ import { type Envelope, fieldOf, type Hop, PRIORITIES } from '../message/index.j
 import type { Selector } from '../routing/index.js';
 import type { Refusal } from '../swim/index.js';
 import type { Context, Failure } from './context.js';
+import { CopyList } from './copy-list.js';
 import { addOnward, hopOf } from './hop.js';
 import type { Outcomes } from './outcomes.js';
 import type { Queue, Taker } from './queue.js';
@@ -67,6 +68,8 @@ export class Consumer implements Taker {
   private readonly unsettled = new Set<Ticket>();
   /** For each priority, the last copy that it has passed over. */
   private readonly cursors: Copy[];
+  /** For each priority, the copies that have come back behind the cursor, and that it has yet to look at. */
+  private returned: CopyList[] | undefined;
   private isFetching = false;
   private isClosed = false;
 
@@ -103,8 +106,9 @@ export class Consumer implements Taker {
   step(priority: number): boolean {
     const { lane = priority, selector, isBrowser } = this.options;
     if (lane !== priority || this.isFetching || !this.outlet.isReady) return false;
-    const { queue, cursors } = this;
-    const copy = queue.after(cursors[priority]!, priority);
+    const { queue, cursors, returned } = this;
+    const copy =
+      (returned && this.firstQueued(returned[priority]!, priority)) ?? queue.after(cursors[priority]!, priority);
     if (copy === undefined || !this.parts.context.mayDeliver()) return false;
     const { journal, clock } = this.parts.context;
     const now = clock.now();
@@ -123,13 +127,17 @@ export class Consumer implements Taker {
       return false;
     }
     const isSelected = !selector || selector((name) => fieldOf(envelope, name));
-    if (!isSelected || isBrowser) cursors[priority] = copy;
+    if (!isSelected || isBrowser) this.passOver(copy, priority);
     if (isSelected) this.send(envelope, isBrowser ? [copy] : this.takeCopies(copy, priority), now);
     return true;
   }
 
+  /** The cursor stays, or each release would cost a look at the whole backlog behind it. */
   rewind(copy: Copy, priority: number): void {
-    if (copy <= this.cursors[priority]! && !this.options.isBrowser) this.cursors[priority] = copy - 1;
+    if (copy > this.cursors[priority]! || this.options.isBrowser) return;
+    this.returned ??= this.cursors.map(() => new CopyList());
+    const list = this.returned[priority]!;
+    if (list.after(copy - 1) !== copy) list.add(copy);
   }
 
   rest(): void {
@@ -173,6 +181,20 @@ export class Consumer implements Taker {
     this.outlet.end(refusal);
   }
 
+  /** Forgets those before it, which have left the queue. */
+  private firstQueued(list: CopyList, priority: number): Copy | undefined {
+    for (let copy = list.after(-1); copy !== undefined; copy = list.after(-1)) {
+      if (this.queue.after(copy - 1, priority) === copy) return copy;
+      list.remove(copy);
+    }
+    return undefined;
+  }
+
+  private passOver(copy: Copy, priority: number): void {
+    if (copy > this.cursors[priority]!) this.cursors[priority] = copy;
+    else this.returned![priority]!.remove(copy);
+  }
+
   /** A message crosses a link once, whatever the number of its destinations beyond. */
   private takeCopies(first: Copy, priority: number): Copy[] {
     const { queue } = this;
@@ -211,8 +233,10 @@ export class Consumer implements Taker {
       for (const copy of ticket.copies) outcomes.fail(copy, isDamaged ? 'damaged' : 'too-large');
     } else {
       // It stays for an operator who can take it.
-      for (const copy of ticket.copies) queues.place(copy);
-      this.cursors[context.journal.copies.batchOf(first).priority(slotOf(first))] = first;
+      for (const copy of ticket.copies) {
+        queues.place(copy);
+        this.passOver(copy, context.journal.copies.batchOf(copy).priority(slotOf(copy)));
+      }
     }
   }
 
