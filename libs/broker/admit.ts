@@ -81,7 +81,6 @@ export function admitSubmission(
   }
   let inlet = link.kind === 'relay' ? openInlet(settings, sender, relayAddress(envelope)) : link;
   if (inlet.kind === 'exchange') inlet = openInlet(settings, sender, subjectAddress(envelope));
-  if (inlet.kind === 'topic' && sender.kind !== 'node') guard?.checkPublish(sender, inlet.levels);
   address(envelope, inlet);
   if (envelope.isRetained && (inlet.kind !== 'topic' || envelope.recipientList !== undefined)) {
     throw new Refusal(Condition.invalidField, 'only a publication with no APAC_RECIPIENT_LIST can be retained');
@@ -89,7 +88,9 @@ export function admitSubmission(
   if (envelope.idKey === undefined) envelope.addId(newId());
   if (envelope.stamps !== '') envelope.stamps = senderStamps(envelope.stamps, sender.name);
   applyDefaults(settings, envelope);
-  if (inlet.kind === 'topic' && inlet.isCommand) admitCommand(envelope);
+  if (inlet.kind !== 'topic') return;
+  if (inlet.isCommand) admitCommand(envelope);
+  if (sender.kind !== 'node') guard?.checkPublish(sender, inlet.levels, envelope);
 }
 
 /** For each of the two fields, the first rule that matches and gives it. */

@@ -1,6 +1,7 @@
 import type { Clock } from '../clock/index.js';
 import type { NodeSettings } from '../config/index.js';
 import type { Journal } from '../journal/index.js';
+import type { Envelope } from '../message/index.js';
 import type { Destination, Router } from '../routing/index.js';
 import type { Levels } from '../swim/index.js';
 import type { Log } from '../telemetry/index.js';
@@ -34,7 +35,7 @@ export interface Client {
 /** Rules on topics beyond a participant's grants. They hold for every protocol. */
 export interface TopicGuard {
   /** Throws a Refusal. */
-  checkPublish(publisher: Client, topic: Levels): void;
+  checkPublish(publisher: Client, topic: Levels, envelope: Envelope): void;
   mayRead(reader: Pick<Client, 'name' | 'roles'>, topic: Levels): boolean;
 }
 

@@ -5,6 +5,7 @@ export type { Answer } from './commit.js';
 export { type Client, FAILURES, type Failure, type TopicGuard } from './context.js';
 export type { DeadLetterFilter } from './dead-letters.js';
 export type { Consumer, Outlet, Settlement, Ticket } from './deliver.js';
+export { deliveryKey } from './duplicates.js';
 export type { Queue } from './queue.js';
 export type { SourceRequest } from './sources.js';
 export type { Subscription, SubscriptionTerms, TopicFilter } from './subscriptions.js';

@@ -6,15 +6,10 @@ import { encodeCbor } from './cbor.js';
 import { Guard } from './guard.js';
 import { REGISTRATION_PATH, VERSION } from './names.js';
 import { Registrations } from './registrations.js';
+import { type Requester, Requesters } from './requesters.js';
 import { Denial, readClaim, readRenewal, Status } from './requests.js';
 
 const REQUESTS = [VERSION, 'command', '*', ...REGISTRATION_PATH.split('/'), '*'];
-
-interface Requester {
-  client: Client;
-  /** The address of its MQTT session's subscription. */
-  session: string | undefined;
-}
 
 /** Runs a module's registration service, its directory, and the access rules that claims carry. */
 export function startCentralServices(broker: Broker): { stop(): void } {
@@ -26,8 +21,7 @@ class CentralServices implements Outlet {
   isReady = true;
   private readonly self: Client;
   private readonly registrations: Registrations;
-  /** A message names its source but not that one's roles or session, so the guard notes them. */
-  private readonly requesters = new Map<string, Requester>();
+  private readonly requesters: Requesters;
   private readonly writer = new Writer();
   private readonly sessionEnded = ({ terms }: Subscription) => this.review(terms.owner);
   private subscription!: Subscription;
@@ -38,10 +32,8 @@ class CentralServices implements Outlet {
     const { context, subscriptions } = broker;
     this.self = { name: context.settings.id, kind: 'node' };
     this.registrations = new Registrations(broker, this.self);
-    context.guard = new Guard(this.registrations.objects, (client) => {
-      const session = subscriptions.named(client.name, client.session ?? '')?.address;
-      this.requesters.set(client.name, { client, session });
-    });
+    this.requesters = new Requesters(broker);
+    context.guard = new Guard(this.registrations.objects, (client, request) => this.requesters.note(client, request));
     this.subscribe();
     subscriptions.onRemoved.add(this.sessionEnded);
     for (const owner of this.registrations.owners()) this.review(owner);
@@ -87,7 +79,7 @@ class CentralServices implements Outlet {
 
   private serve(request: Envelope, topic: string, payload: Buffer): void {
     const { broker, self } = this;
-    const requester = this.requesters.get(request.source!);
+    const requester = this.requesters.take(request);
     // Another module's requests are for its own services.
     if (!requester) return;
     const [, , ...rest] = readTopic(topic);

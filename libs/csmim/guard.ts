@@ -1,4 +1,5 @@
 import type { Client, TopicGuard } from '../broker/index.js';
+import type { Envelope } from '../message/index.js';
 import { Condition, canonicalName, type Levels, quote, Refusal } from '../swim/index.js';
 import { domainsOf, REGISTRATION_PATH, VERSION } from './names.js';
 import type { ObjectTree, Placed } from './object-tree.js';
@@ -16,13 +17,13 @@ interface Target {
 
 /** Who may use the topics of CSMIM objects. It only ever narrows a participant's grants. */
 export class Guard implements TopicGuard {
-  /** `requested` hears who is sending a request to the registration service. */
+  /** `requested` hears who is sending a request to the registration service, and may throw a Refusal. */
   constructor(
     private readonly objects: ObjectTree,
-    private readonly requested: (client: Client) => void,
+    private readonly requested: (client: Client, request: Envelope) => void,
   ) {}
 
-  checkPublish(publisher: Client, topic: Levels): void {
+  checkPublish(publisher: Client, topic: Levels, envelope: Envelope): void {
     const target = this.targetOf(topic);
     if (!target) return;
     const { operation, user, path, placed } = target;
@@ -30,7 +31,7 @@ export class Guard implements TopicGuard {
     if (operation === 'command') {
       if (user !== name) refuse(`${name} sends commands under ${VERSION}/command/${name}/ only`);
       if (!permits(publisher, target, 'modify')) refuse(`${name} lacks the roles to modify ${quote(path.join('/'))}`);
-      if (placed?.object.path === REGISTRATION_PATH) this.requested(publisher);
+      if (placed?.object.path === REGISTRATION_PATH) this.requested(publisher, envelope);
     } else if (placed) {
       if (placed.owner !== name) refuse(`${quote(placed.object.path)} is registered by another server`);
     } else {

@@ -4,7 +4,7 @@ import { listOf } from '../schema/index.js';
 import { quote } from '../swim/index.js';
 import { decodeCbor } from './cbor.js';
 
-const MAX_REQUEST_BYTES = 256 << 10;
+export const MAX_REQUEST_BYTES = 256 << 10;
 const MAX_OBJECTS = 1024;
 const MAX_RESOURCES = 16_384;
 const MAX_SUPERTYPES = 8;
