@@ -1,7 +1,7 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import type { FastifyRequest } from 'fastify';
 import type { NodeSettings } from '../config/index.js';
-import { maySpeakFor, passes, type Router } from '../routing/index.js';
+import { mayHandOver, passes, type Router } from '../routing/index.js';
 import { isIdentifier, quote } from '../swim/index.js';
 import type { Login } from './callers.js';
 import { Problem } from './problem.js';
@@ -89,10 +89,8 @@ function relayedOrigin(
     throw new Problem(508, `the request is going in a loop: ${quote(path.join())}`);
   }
   const neighbour = settings.neighbours.find(({ id }) => id === from)!;
-  // A participant calls its own Edge, so neither this Edge's nor another child's can come by this link.
-  const holder = neighbour.kind === 'child' ? router.topology.holderOf(source) : undefined;
-  const isElsewhere = settings.participants.has(source) || (holder ?? from) !== from;
-  if (!isIdentifier(source) || !maySpeakFor(settings, neighbour, source) || isElsewhere) {
+  // A participant calls its own Edge, so one of this Edge's cannot come by a link.
+  if (settings.participants.has(source) || !mayHandOver(settings, router.topology, neighbour, source)) {
     throw new Problem(403, `${from} may not speak for ${quote(source)}`);
   }
   if (!passes(neighbour.gate?.in, service)) throw new Problem(403, `${service} may not be reached from ${from}`);
