@@ -8,6 +8,8 @@ import type { Queues } from './queues.js';
 
 /** Past this many bytes that wait for a commit, senders are not read from until it starts. */
 const MAX_WAITING_BYTES = 4 * 1024 * 1024;
+/** The same while the store is idle, so that it need not wait for the end of a long burst. */
+const MAX_WAITING_BYTES_IDLE = 512 * 1024;
 /** Short commits cost a flood some speed, and spare the others its delay. */
 const MAX_WAITING_BYTES_CONTENDED = 16 * 1024;
 /** A full store takes messages again at this share of its limit, so that credit does not flicker. */
@@ -35,7 +37,7 @@ export class Commits implements CommitListener {
 
   constructor(
     private readonly context: Context,
-    private readonly queues: Pick<Queues, 'admit' | 'flush' | 'flushSoon' | 'discard'>,
+    private readonly queues: Pick<Queues, 'admit' | 'flushSoon' | 'discard'>,
     private readonly allowances: Allowances,
   ) {
     context.journal.committer.listen(this);
@@ -48,7 +50,8 @@ export class Commits implements CommitListener {
   }
 
   get isBehind(): boolean {
-    return this.waitingBytes > (this.allowances.isContended ? MAX_WAITING_BYTES_CONTENDED : MAX_WAITING_BYTES);
+    if (this.allowances.isContended) return this.waitingBytes > MAX_WAITING_BYTES_CONTENDED;
+    return this.waitingBytes > (this.running.length > 0 ? MAX_WAITING_BYTES : MAX_WAITING_BYTES_IDLE);
   }
 
   /** Returns what takes the request back. */
@@ -105,7 +108,8 @@ export class Commits implements CommitListener {
       answer?.();
     }
     this.running = [];
-    this.queues.flush();
+    // After the answers have left and the next commit has started, so that senders and the disk work meanwhile.
+    this.queues.flushSoon();
     if (!this.hasRoom) return;
     const actions = [...this.wantingRoom];
     this.wantingRoom.clear();

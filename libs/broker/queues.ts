@@ -92,6 +92,7 @@ export class Queues {
 
   /** Offers the consumers what has been queued since the last call. */
   flush(): void {
+    this.isFlushDue = false;
     for (const queue of this.toDispatch) {
       this.toDispatch.delete(queue);
       queue.dispatch();
@@ -105,10 +106,7 @@ export class Queues {
   flushSoon(): void {
     if (this.isFlushDue) return;
     this.isFlushDue = true;
-    this.context.clock.soon(() => {
-      this.isFlushDue = false;
-      this.flush();
-    });
+    this.context.clock.soon(this.flush.bind(this));
   }
 
   stop(): void {

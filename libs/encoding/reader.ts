@@ -15,6 +15,10 @@ const IS_CODE: readonly boolean[] = Array.from({ length: 256 }, (_, code) =>
 /** By the upper half of a format code: the width of the value or, from 0xa, of its size field (§1.2). */
 const WIDTH = [0, 0, 0, 0, 0, 1, 2, 4, 8, 16, 1, 4, 1, 4, 1, 4] as const;
 
+/** Short strings lately read. Names repeat, and the same string again is cheaper to make, to compare and to look up. */
+const RECENT: string[] = new Array(256).fill('');
+const MAX_RECENT_BYTES = 24;
+
 /** A bounds-checked cursor over encoded values. It finds and reads single fields, and builds no trees. */
 export class Reader {
   constructor(
@@ -110,16 +114,18 @@ export class Reader {
   text(): string {
     if (!this.isText()) throw new DecodeError('expected a string or a symbol');
     const start = this.takeContent();
-    return this.bytes.toString('utf8', start, this.at);
+    const { bytes, at } = this;
+    if (at === start || at - start > MAX_RECENT_BYTES) return bytes.toString('utf8', start, at);
+    const place = (31 * (at - start) + 7 * bytes[start]! + bytes[at - 1]!) & 0xff;
+    if (!this.holdsAscii(start, RECENT[place]!)) RECENT[place] = bytes.toString('utf8', start, at);
+    return RECENT[place]!;
   }
 
   /** Passes the next value if it is this ASCII string or symbol. It allocates nothing. */
   takeText(expected: string): boolean {
     if (!this.isText()) return false;
-    const { bytes, at } = this;
-    const start = this.takeContent();
-    let same = this.at - start === expected.length;
-    for (let i = expected.length - 1; same && i >= 0; i--) same = bytes[start + i] === expected.charCodeAt(i);
+    const { at } = this;
+    const same = this.holdsAscii(this.takeContent(), expected);
     if (!same) this.at = at;
     return same;
   }
@@ -147,6 +153,17 @@ export class Reader {
     const length = this.enter(this.takeCode());
     const elementCode = this.takeConstructor(0);
     return Array.from({ length }, () => this.scalarContent(elementCode));
+  }
+
+  /** Whether the bytes from `start` to the cursor are this text, and it is ASCII. */
+  private holdsAscii(start: number, text: string): boolean {
+    const { bytes } = this;
+    if (this.at - start !== text.length) return false;
+    for (let i = text.length - 1; i >= 0; i--) {
+      const byte = bytes[start + i]!;
+      if (byte >= 0x80 || byte !== text.charCodeAt(i)) return false;
+    }
+    return true;
   }
 
   private scalarContent(code: number): Scalar | undefined {

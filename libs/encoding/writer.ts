@@ -71,12 +71,12 @@ export class Writer {
   }
 
   /** Bytes that are encoded already. */
-  raw(source: Uint8Array, from = 0, to = source.length): void {
+  raw(source: Buffer, from = 0, to = source.length): void {
     let at = this.advance(to - from);
     const { bytes } = this;
     if (to - from === source.length) bytes.set(source, at);
     else if (to - from <= SHORT_BYTES) for (let i = from; i < to; i++) bytes[at++] = source[i]!;
-    else bytes.set(new Uint8Array(source.buffer, source.byteOffset + from, to - from), at);
+    else source.copy(bytes, at, from, to);
   }
 
   /** Describes the value that follows, by one of the standard's own codes. */

@@ -222,10 +222,7 @@ export class Batch<Destination> {
 
   /** Where a slot's row starts. Negative if it has none. */
   private at(slot: number): number {
-    const { slots } = this;
-    if (!slots) return slot * ROW_BYTES;
-    const row = firstPassing(slots.length, (index) => slots[index]! >= slot);
-    return slots[row] === slot ? row * ROW_BYTES : -1;
+    return this.slots ? thinnedAt(this.slots, slot) : slot * ROW_BYTES;
   }
 
   private resize(slots: number): void {
@@ -233,4 +230,10 @@ export class Batch<Destination> {
     bytes.set(new Uint8Array(this.rows.buffer, 0, Math.min(bytes.length, this.rows.byteLength)));
     this.rows = new DataView(bytes.buffer);
   }
+}
+
+/** Apart from `at`, which would otherwise allocate this closure's scope on every call. */
+function thinnedAt(slots: readonly number[], slot: number): number {
+  const row = firstPassing(slots.length, (index) => slots[index]! >= slot);
+  return slots[row] === slot ? row * ROW_BYTES : -1;
 }

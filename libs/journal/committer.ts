@@ -51,11 +51,11 @@ export class Committer {
   now(): void {
     if (this.isWanted) return;
     this.isWanted = true;
-    if (!this.running && !this.failure) this.clock.soon(() => this.start());
+    if (!this.running && !this.failure) this.clock.soon(this.start.bind(this));
   }
 
   eventually(): void {
-    if (!this.isClosed) this.timer ??= this.clock.after(IDLE_COMMIT_MS, () => this.now());
+    if (!this.isClosed) this.timer ??= this.clock.after(IDLE_COMMIT_MS, this.now.bind(this));
   }
 
   /** Calls back once all that has been changed so far is durable. */

@@ -119,12 +119,7 @@ export class Copies<Destination> implements Contributor {
       this.closeBatch(this.open);
     }
     const batch = this.open ?? this.openBatch();
-    const indexes = destinations.map((destination) => {
-      const known = this.openDestinations.get(destination);
-      if (known !== undefined) return known;
-      this.openDestinations.set(destination, batch.destinations.length);
-      return batch.destinations.push(destination) - 1;
-    });
+    const indexes = destinations.map(this.indexOf, this);
     const size = envelope.headBytes + envelope.body.length;
     const slot = batch.add(size, terms, indexes);
     this.storedBytes += size + indexes.length * ROW_BYTES;
@@ -229,6 +224,15 @@ export class Copies<Destination> implements Contributor {
     this.cache.begin(batch);
     this.open = batch;
     return batch;
+  }
+
+  /** The place of a destination in the open batch. */
+  private indexOf(destination: Destination): number {
+    const known = this.openDestinations.get(destination);
+    if (known !== undefined) return known;
+    const { destinations } = this.open!;
+    this.openDestinations.set(destination, destinations.length);
+    return destinations.push(destination) - 1;
   }
 
   private closeBatch(batch: Batch<Destination>): void {

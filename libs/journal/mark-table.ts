@@ -11,15 +11,13 @@ export const placeOf = (pageNumber: number, index: number): number => pageNumber
 export const pageNumberOf = (place: number): number => place >>> 8;
 const offsetOf = (place: number): number => (place & 0xff) * MARK_WORDS;
 
-/** One byte of a digest, never zero. */
-const tagOf = (secondWord: number): number => secondWord & 0xff || 1;
+const MAX_LOAD = 0.75;
 
-/** A hash index of marks, with linear probing, in five bytes a slot. */
+/** A hash index of marks, with linear probing. A slot has the mark's hash, so only a match has to read a distant page. */
 export class MarkTable {
   readonly pages: Uint32Array[] = [];
-  /** Zero is an empty slot. Most searches are for a new key, and read nothing else: memory this far away is slow. */
-  private tags = new Uint8Array(1024);
-  private places = new Uint32Array(1024);
+  /** Two words a slot: the hash, and the place plus one, which is zero in an empty slot. */
+  private slots = new Int32Array(2048);
   private shift = 22;
   private count = 0;
   /** Secret, so that nobody can choose ids that crowd one slot. */
@@ -27,12 +25,10 @@ export class MarkTable {
 
   /** The place of a digest, or -1. */
   find(digest: Uint32Array): number {
-    const { tags } = this;
-    const tag = tagOf(digest[1]!);
-    for (let slot = this.home(digest[0]!); tags[slot] !== 0; slot = (slot + 1) & (tags.length - 1)) {
-      if (tags[slot] !== tag) continue;
-      const place = this.places[slot]!;
-      if (digest.every((word, index) => word === this.word(place, index))) return place;
+    const { slots } = this;
+    const hash = this.hashOf(digest[0]!);
+    for (let at = this.home(hash); slots[at + 1] !== 0; at = this.next(at)) {
+      if (slots[at] === hash && this.holds(slots[at + 1]! - 1, digest)) return slots[at + 1]! - 1;
     }
     return -1;
   }
@@ -42,14 +38,13 @@ export class MarkTable {
   }
 
   insert(place: number): void {
-    if (++this.count * 2 > this.tags.length) {
-      const { tags, places } = this;
-      this.tags = new Uint8Array(2 * tags.length);
-      this.places = new Uint32Array(2 * tags.length);
+    if (2 * ++this.count > MAX_LOAD * this.slots.length) {
+      const old = this.slots;
+      this.slots = new Int32Array(2 * old.length);
       this.shift--;
-      for (let slot = 0; slot < tags.length; slot++) if (tags[slot] !== 0) this.occupy(places[slot]!);
+      for (let at = 0; at < old.length; at += 2) if (old[at + 1] !== 0) this.occupy(old[at]!, old[at + 1]!);
     }
-    this.occupy(place);
+    this.occupy(this.hashOf(this.word(place, 0)), place + 1);
   }
 
   /** Forgets the mark at a place, if there is one. */
@@ -57,30 +52,41 @@ export class MarkTable {
     if (this.word(place, SECOND) === 0) return;
     this.pages[pageNumberOf(place)]![offsetOf(place) + SECOND] = 0;
     this.count--;
-    const { tags, places } = this;
-    const mask = tags.length - 1;
-    let gap = this.home(this.word(place, 0));
-    while (places[gap] !== place) gap = (gap + 1) & mask;
+    const { slots } = this;
+    const mask = slots.length - 1;
+    let gap = this.home(this.hashOf(this.word(place, 0)));
+    while (slots[gap + 1] !== place + 1) gap = this.next(gap);
     // Later entries of the run move back, so that no search stops at the gap.
-    for (let slot = (gap + 1) & mask; tags[slot] !== 0; slot = (slot + 1) & mask) {
-      const home = this.home(this.word(places[slot]!, 0));
-      if (((slot - home) & mask) < ((slot - gap) & mask)) continue;
-      tags[gap] = tags[slot]!;
-      places[gap] = places[slot]!;
-      gap = slot;
+    for (let at = this.next(gap); slots[at + 1] !== 0; at = this.next(at)) {
+      if (((at - this.home(slots[at]!)) & mask) < ((at - gap) & mask)) continue;
+      slots[gap] = slots[at]!;
+      slots[gap + 1] = slots[at + 1]!;
+      gap = at;
     }
-    tags[gap] = 0;
+    slots[gap + 1] = 0;
   }
 
-  private occupy(place: number): void {
-    const { tags } = this;
-    let slot = this.home(this.word(place, 0));
-    while (tags[slot] !== 0) slot = (slot + 1) & (tags.length - 1);
-    tags[slot] = tagOf(this.word(place, 1));
-    this.places[slot] = place;
+  private holds(place: number, digest: Uint32Array): boolean {
+    return digest.every((word, index) => word === this.word(place, index));
   }
 
-  private home(firstWord: number): number {
-    return Math.imul(firstWord, this.multiplier) >>> this.shift;
+  private occupy(hash: number, entry: number): void {
+    const { slots } = this;
+    let at = this.home(hash);
+    while (slots[at + 1] !== 0) at = this.next(at);
+    slots[at] = hash;
+    slots[at + 1] = entry;
+  }
+
+  private hashOf(firstWord: number): number {
+    return Math.imul(firstWord, this.multiplier);
+  }
+
+  private home(hash: number): number {
+    return 2 * (hash >>> this.shift);
+  }
+
+  private next(at: number): number {
+    return (at + 2) & (this.slots.length - 1);
   }
 }

@@ -3,7 +3,7 @@ import type { Envelope } from './envelope.js';
 import { Note, Section } from './names.js';
 
 interface TypedId {
-  encoded: Uint8Array;
+  encoded: Buffer;
 }
 
 /** A message that did not come as AMQP. */

@@ -53,7 +53,7 @@ export class Envelope {
   propertiesAt = 0;
   propertiesEnd = 0;
   /** The application properties that pass unchanged, as starts and ends in turn. */
-  readonly keptSpans: number[] = [];
+  keptSpans: number[] = NO_SPANS;
   keptEntryCount = 0;
   /** The size of all that came before the body. */
   headBytes = 0;
@@ -123,6 +123,7 @@ export class Envelope {
 }
 
 const NO_TURNS: readonly number[] = [];
+const NO_SPANS: number[] = [];
 
 export function findEntry(entries: Reader, key: string): Scalar | undefined {
   const isAscii = Buffer.byteLength(key) === key.length;

@@ -10,7 +10,6 @@ const HEADERS_BY_LENGTH = Array.from({ length: 32 }, (_, length) =>
 
 /** Reads the application properties that a node knows, and notes the spans of those that pass unchanged. */
 export function readEntries(reader: Reader, entryCount: number, envelope: Envelope): void {
-  const { keptSpans } = envelope;
   for (let i = 0; i < entryCount; i++) {
     const entryAt = reader.at;
     const header = takeKey(reader);
@@ -22,8 +21,9 @@ export function readEntries(reader: Reader, entryCount: number, envelope: Envelo
       if (!readKnownEntry(reader, header, entryAt, envelope)) continue;
     }
     envelope.keptEntryCount++;
-    if (keptSpans.length > 0 && keptSpans[keptSpans.length - 1] === entryAt)
-      keptSpans[keptSpans.length - 1] = reader.at;
+    const { keptSpans } = envelope;
+    if (keptSpans.length === 0) envelope.keptSpans = [entryAt, reader.at];
+    else if (keptSpans[keptSpans.length - 1] === entryAt) keptSpans[keptSpans.length - 1] = reader.at;
     else keptSpans.push(entryAt, reader.at);
   }
   if (reader.at !== reader.end) throw new DecodeError('the size of its application properties does not match them');
