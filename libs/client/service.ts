@@ -46,7 +46,7 @@ function prepareReply({ message, envelope }: Arrival, reply: Message): Prepared 
   const prepared = message.replyTo ? prepare(reply, message.replyTo) : prepare({ ...reply, to: message.from });
   const id = typedIdOf(envelope);
   // In its own type and length: given a Buffer, rhea would make it a UUID and cut it to 16 bytes.
-  prepared.correlation_id ??= typeof id === 'object' ? new TypedReader(Buffer.from(id.encoded)).read() : id;
+  prepared.correlation_id ??= typeof id === 'object' ? new TypedReader(id.encoded).read() : id;
   return prepared;
 }
 

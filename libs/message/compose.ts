@@ -110,7 +110,7 @@ export function typedIdOf(envelope: Envelope): string | TypedId | undefined {
   if (!field) return envelope.addedId;
   const idAt = field.at;
   field.skip();
-  return { encoded: new Uint8Array(envelope.bytes.subarray(idAt, field.at)) };
+  return { encoded: Buffer.from(envelope.bytes.subarray(idAt, field.at)) };
 }
 
 function writeValue(writer: Writer, value: string | Buffer | undefined): void {

@@ -62,7 +62,7 @@ export class Envelope {
 
   private checksum: number | undefined = undefined;
 
-  constructor(readonly bytes: Buffer) {
+  constructor(public bytes: Buffer) {
     this.body = bytes;
   }
 
@@ -72,9 +72,11 @@ export class Envelope {
     return this.checksum;
   }
 
-  replaceBody(body: Buffer, checksum?: number): void {
-    this.body = body;
-    this.checksum = checksum;
+  /** Lets go of the bytes that came, which may be many times as large. */
+  replaceBody(body: Buffer): void {
+    this.bytes = Buffer.concat([this.bytes.subarray(0, this.headBytes), body]);
+    this.body = this.bytes.subarray(this.headBytes);
+    this.checksum = undefined;
   }
 
   addId(id: string): void {
