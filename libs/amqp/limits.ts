@@ -18,7 +18,7 @@ export const MAX_PARTIAL_MESSAGES_PACED = 12;
 export const MAX_DESCRIPTION_BYTES = 1024;
 
 /** Transfers wait for the next tick once this much has been written in one. */
-export const MAX_TICK_BYTES = 512 << 10;
+export const MAX_TICK_BYTES = 1 << 20;
 /** A peer is not read once this much, transfers apart, has been added to its congested transport. */
 export const MAX_UNREAD_REPLY_BYTES = 1 << 20;
 

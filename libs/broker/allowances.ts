@@ -2,8 +2,13 @@ import { Condition, Refusal } from '../swim/index.js';
 import type { Context } from './context.js';
 
 const WINDOW_MS = 1000;
-/** One sender floods another if it sends this many times as many bytes. */
+/** One sender floods another if it makes this many times as much work. */
 const FLOOD_RATIO = 20;
+
+/** Counted in bytes: a message of any size costs as much as 8 KiB of body. */
+export function workOf(messageCount: number, bytes: number): number {
+  return messageCount * 8192 + bytes;
+}
 
 interface Usage {
   connections: number;
@@ -11,7 +16,7 @@ interface Usage {
   /** Messages that it may still send at once. */
   tokens: number;
   tokensAt: number;
-  windowBytes: number;
+  windowWork: number;
 }
 
 /** Holds each participant to its own limits, so that none can starve another. */
@@ -37,8 +42,8 @@ export class Allowances {
   spend(name: string, bytes: number, isPaced = false): void {
     const { perSecond, storeSize } = this.limitsOf(name);
     const usage = this.usageOf(name);
-    if (usage.windowBytes === 0) this.active.push(usage);
-    usage.windowBytes += bytes + 1;
+    if (usage.windowWork === 0) this.active.push(usage);
+    usage.windowWork += workOf(1, bytes);
     if (this.context.journal.copies.bytesOf(name) >= storeSize) {
       throw new Refusal(
         Condition.resourceLimit,
@@ -61,13 +66,13 @@ export class Allowances {
   /** Called for each commit. */
   review(): void {
     const now = this.context.clock.elapsed();
-    const bytes = this.active.map(({ windowBytes }) => windowBytes);
-    const isUneven = bytes.length > 1 && Math.max(...bytes) > FLOOD_RATIO * Math.min(...bytes);
+    const works = this.active.map(({ windowWork }) => windowWork);
+    const isUneven = works.length > 1 && Math.max(...works) > FLOOD_RATIO * Math.min(...works);
     this.isContended ||= isUneven;
     if (now - this.windowAt < WINDOW_MS) return;
     this.isContended = isUneven;
     this.windowAt = now;
-    for (const usage of this.active) usage.windowBytes = 0;
+    for (const usage of this.active) usage.windowWork = 0;
     this.active = [];
   }
 
@@ -79,7 +84,7 @@ export class Allowances {
   private usageOf(name: string): Usage {
     const known = this.usages.get(name);
     if (known) return known;
-    const usage = { connections: 0, links: 0, tokens: 0, tokensAt: -Infinity, windowBytes: 0 };
+    const usage = { connections: 0, links: 0, tokens: 0, tokensAt: -Infinity, windowWork: 0 };
     this.usages.set(name, usage);
     return usage;
   }

@@ -2,7 +2,7 @@ import type { CommitListener, Copy, Terms } from '../journal/index.js';
 import type { Envelope } from '../message/index.js';
 import type { Destination } from '../routing/index.js';
 import { Condition, Refusal } from '../swim/index.js';
-import type { Allowances } from './allowances.js';
+import { type Allowances, workOf } from './allowances.js';
 import type { Context } from './context.js';
 import type { Queues } from './queues.js';
 
@@ -10,8 +10,12 @@ import type { Queues } from './queues.js';
 const MAX_WAITING_BYTES = 4 * 1024 * 1024;
 /** The same while the store is idle, so that it need not wait for the end of a long burst. */
 const MAX_WAITING_BYTES_IDLE = 512 * 1024;
-/** Short commits cost a flood some speed, and spare the others its delay. */
-const MAX_WAITING_BYTES_CONTENDED = 16 * 1024;
+/**
+ * While one sender floods another, a commit takes about a millisecond of work, and senders then rest. That costs the
+ * flood some speed, and spares the other its delay.
+ */
+const CONTENDED = { maxWork: 256 * 1024, restMs: 2 };
+const MAX_DELIVERED_AT_ONCE = 128;
 /** A full store takes messages again at this share of its limit, so that credit does not flicker. */
 const RESUME_SHARE = 0.9;
 
@@ -37,7 +41,7 @@ export class Commits implements CommitListener {
 
   constructor(
     private readonly context: Context,
-    private readonly queues: Pick<Queues, 'admit' | 'flushSoon' | 'discard'>,
+    private readonly queues: Pick<Queues, 'admit' | 'flush' | 'flushSoon' | 'discard'>,
     private readonly allowances: Allowances,
   ) {
     context.journal.committer.listen(this);
@@ -50,8 +54,9 @@ export class Commits implements CommitListener {
   }
 
   get isBehind(): boolean {
-    if (this.allowances.isContended) return this.waitingBytes > MAX_WAITING_BYTES_CONTENDED;
-    return this.waitingBytes > (this.running.length > 0 ? MAX_WAITING_BYTES : MAX_WAITING_BYTES_IDLE);
+    const { waitingBytes, waiting, running } = this;
+    if (this.allowances.isContended) return workOf(waiting.length, waitingBytes) > CONTENDED.maxWork;
+    return waitingBytes > (running.length > 0 ? MAX_WAITING_BYTES : MAX_WAITING_BYTES_IDLE);
   }
 
   /** Returns what takes the request back. */
@@ -107,9 +112,10 @@ export class Commits implements CommitListener {
       if (answer) this.context.counts.accepted++;
       answer?.();
     }
+    // Many are delivered after the answers have left and the next commit has started, so senders and disk work meanwhile.
+    if (this.running.length > MAX_DELIVERED_AT_ONCE) this.queues.flushSoon();
+    else this.queues.flush();
     this.running = [];
-    // After the answers have left and the next commit has started, so that senders and the disk work meanwhile.
-    this.queues.flushSoon();
     if (!this.hasRoom) return;
     const actions = [...this.wantingRoom];
     this.wantingRoom.clear();
@@ -134,7 +140,11 @@ export class Commits implements CommitListener {
     this.waitingBytes = 0;
     const actions = this.afterStart;
     this.afterStart = [];
-    for (const action of actions) action();
+    const resume = () => {
+      for (const action of actions) action();
+    };
+    if (this.allowances.isContended && actions.length > 0) this.context.clock.after(CONTENDED.restMs, resume);
+    else resume();
   }
 
   private measure(): void {

@@ -128,3 +128,26 @@ test.each([10, 300, 5000, 1e6])(
     expect(interest.filter((topic) => !allows(widened, topic))).toEqual([]);
   },
 );
+
+test.each([
+  ['alone', 0, 1000, false],
+  ['beside a light sender', 1, 1000, true],
+  ['answered by as many small messages', 100, 40_000, false],
+])('100 messages %s are cut into short commits only if they flood it', async (_, otherCount, bytes, isCutShort) => {
+  const { node, send, pass } = await startEdge();
+  const sendMany = (count, size, name) => {
+    for (let i = 0; i < count; i++) send('RJ_JCAB.OUT', { body: 'x'.repeat(size) }, name);
+  };
+  sendMany(100, bytes);
+  sendMany(otherCount, 10, 'RJ_ANA');
+  await pass(100);
+  sendMany(40, 1000);
+  const { commits } = node.core.broker;
+  expect(commits.isBehind).toBe(isCutShort);
+  let isResumed = false;
+  commits.whenCaughtUp(() => (isResumed = true));
+  await pass(1);
+  expect(isResumed).toBe(!isCutShort);
+  await pass(2);
+  expect(isResumed).toBe(true);
+});

@@ -37,10 +37,10 @@ export async function startEdge(config = {}, records = new Map()) {
       await pass(downMs);
       await node.start();
     },
-    /** From RJ_JAL. `outcome` is set on what it returns once there is one. */
-    send(address, message) {
+    /** From RJ_JAL, or from `name`. `outcome` is set on what it returns once there is one. */
+    send(address, message, name = 'RJ_JAL') {
       const { broker } = node.core;
-      const [client, result] = [{ name: 'RJ_JAL', kind: 'participant' }, {}];
+      const [client, result] = [{ name, kind: 'participant' }, {}];
       const bytes = rhea.message.encode({ body: 'text', ...message });
       broker.submit(client, broker.openInlet(client, address), bytes, (refusal) => {
         result.outcome = refusal?.condition ?? 'accepted';

@@ -16,9 +16,9 @@ async function outputOf(region, name, ...words) {
 }
 
 export async function flood({ newRegion, scaled, report }) {
-  const lines = (await outputOf(newRegion(), 'flood.mjs', scaled(4), scaled(1000))).split('\n');
-  const what = "One participant's latency at 200 msg/s, while another floods";
-  for (const [at, value] of lines.entries()) report({ what: at === 0 ? what : 'The same', value });
+  const run = (seconds, runCount) => outputOf(newRegion(), 'flood.mjs', scaled(seconds), scaled(1000), runCount);
+  report({ what: "One participant's p99 at 200 msg/s, beside a flood and idle connections", value: await run(4, 5) });
+  report({ what: 'The same, while each connection that the node drops is replaced', value: await run(15, 1) });
 }
 
 export async function fleet({ newRegion, scaled, report }) {
