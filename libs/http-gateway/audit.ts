@@ -40,27 +40,31 @@ export class Audit {
     const start = clock.elapsed();
     const address = request.socket.remoteAddress;
     response.on('close', () => {
-      const { caller, login } = request;
-      const fields = {
+      const now = clock.now();
+      if (now !== this.stamp.now) this.stamp = { now, time: new Date(now).toISOString() };
+      const { caller, login, method, url } = request;
+      const queryAt = url.indexOf('?');
+      const line = {
+        level: 'info',
+        time: this.stamp.time,
+        node: settings.id,
         caller,
         address,
-        method: request.method,
+        method,
         // The query may hold secrets.
-        path: request.url.split('?', 1)[0]!.slice(0, MAX_PATH_CHARACTERS),
+        path: url.slice(0, Math.min(queryAt < 0 ? url.length : queryAt, MAX_PATH_CHARACTERS)),
         status: response.headersSent ? response.statusCode : undefined,
         elapsedMs: Math.round(clock.elapsed() - start),
         problem: request.problem ?? (response.writableEnded ? undefined : 'the caller went away'),
+        msg: 'request',
       };
       if (!login || TURNED_AWAY.includes(response.statusCode)) {
+        const { level: _level, time: _time, node: _node, msg: _msg, ...fields } = line;
         return this.log.warn({ audit: true, client: login, ...fields }, 'request refused');
       }
       if (settings.logLevel !== 'info' && settings.logLevel !== 'debug') return;
-      const now = clock.now();
-      if (now !== this.stamp.now) this.stamp = { now, time: new Date(now).toISOString() };
-      const { time } = this.stamp;
-      const line = JSON.stringify({ level: 'info', time, node: settings.id, ...fields, msg: 'request' });
       if (this.buffered === '') clock.after(FLUSH_MS, () => this.flush());
-      this.buffered += `${line}\n`;
+      this.buffered += `${JSON.stringify(line)}\n`;
       if (this.buffered.length > MAX_BUFFERED_CHARACTERS) this.flush();
     });
   }

@@ -16,6 +16,7 @@ const HOP_MARGIN_SHARE = 0.1;
 const LEAST_BLAMED_WAIT_MS = 1000;
 /** Node's own mark is one TLS record, and a pause for each would cost more than the copying. */
 const MAX_UNSENT_BYTES = 256 << 10;
+const NOTHING = Buffer.alloc(0);
 
 export interface Plan {
   call: Call;
@@ -51,8 +52,9 @@ export class Exchange implements Dispatcher.DispatchHandler {
   private held: { head: ResponseHead; conversion: Conversion; chunks: Buffer[]; bytes: number } | undefined;
   private isReceived = false;
   private isOver = false;
-  private isCorked = false;
-  private lastBytes: Buffer | undefined;
+  /** In the turn of the event loop in which a response begins, its first bytes wait here, as they may be all of it. */
+  private isGathering = false;
+  private firstBytes: Buffer | undefined;
 
   constructor(
     private readonly plan: Plan,
@@ -102,7 +104,12 @@ export class Exchange implements Dispatcher.DispatchHandler {
       if (held.bytes <= MAX_CONVERTED_BYTES) return;
       return this.fail(new Problem(502, `the response is over the ${MAX_CONVERTED_BYTES} bytes that can be converted`));
     }
-    this.timer.refresh();
+    if (this.isGathering && !this.firstBytes) {
+      this.firstBytes = chunk;
+      return;
+    }
+    this.writeFirstBytes();
+    if (!this.isGathering) this.timer.refresh();
     if (reply.raw.write(chunk) || reply.raw.writableLength < MAX_UNSENT_BYTES) return;
     controller.pause();
     reply.raw.once('drain', () => controller.resume());
@@ -110,10 +117,8 @@ export class Exchange implements Dispatcher.DispatchHandler {
 
   onResponseEnd(): void {
     this.isReceived = true;
-    const body = this.held && this.convertResponse(this.held.head, this.held.conversion, this.held.chunks);
-    if (this.isOver) return;
-    this.lastBytes = body;
-    if (!this.isCorked) this.finish();
+    if (this.held) this.firstBytes = this.convertResponse(this.held.head, this.held.conversion, this.held.chunks);
+    if (!this.isOver && !this.isGathering) this.finish();
   }
 
   onResponseError(_: unknown, error: Error): void {
@@ -185,28 +190,33 @@ export class Exchange implements Dispatcher.DispatchHandler {
     // Trailers are not relayed, and Node refuses to announce them for a body that is not chunked.
     delete head.headers.trailer;
     // Responses that come in one turn of the event loop leave together, which spares waking their callers one by one.
-    this.reply.raw.cork();
-    this.isCorked = true;
+    this.isGathering = true;
     this.clock.soon(() => {
-      this.isCorked = false;
-      if (this.isReceived && !this.isOver) this.finish();
+      this.isGathering = false;
+      if (this.isOver) return;
+      if (this.isReceived) this.finish();
       else this.keepStreaming();
     });
     this.sendHead(head);
-    // A stream of events may be quiet for long after its head.
-    if (head.headers['content-length'] === undefined) this.reply.raw.flushHeaders();
   }
 
   private keepStreaming(): void {
-    this.reply.raw.uncork();
-    if (this.isOver) return;
+    // A stream of events may be quiet for long after its head.
+    this.reply.raw.flushHeaders();
+    this.writeFirstBytes();
     clearTimeout(this.timer);
     const stall = () => this.fail(new Problem(504, 'the response stalled'));
     this.timer = setTimeout(stall, this.settings.limits.httpTimeoutMs);
   }
 
+  private writeFirstBytes(): void {
+    if (this.firstBytes?.length) this.reply.raw.write(this.firstBytes);
+    this.firstBytes = NOTHING;
+  }
+
   private finish(): void {
-    this.reply.raw.end(this.lastBytes);
+    // As text of one byte a character, Node joins the body to the head, and TLS has one piece to encrypt.
+    this.reply.raw.end(this.firstBytes?.toString('latin1'), 'latin1');
     discardRest(this.reply.request.raw);
   }
 
