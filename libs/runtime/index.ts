@@ -14,6 +14,9 @@ export function tuneForTraffic(): void {
   setFlagsFromString('--semi-space-growth-factor=2');
   // A node's young generation is small, and threads that share its collection cost more CPU than they save in time.
   setFlagsFromString('--no-parallel-scavenge');
+  // V8 counts buffers against the old generation's limit, but sets that from the growth of objects alone. Left to
+  // itself, it collects a node's whole heap several times a second while large messages pass.
+  setFlagsFromString('--heap-growing-percent=300');
   // If a full collection finds none of nextTick's objects, V8 forgets their shape, and makes all later ones the slow way.
   process.nextTick(() => keptAlive.push(executionAsyncResource()));
 }
