@@ -33,7 +33,7 @@ export interface Publication extends Message {
   to?: string | readonly string[];
   /** Keep it as the topic's current value, for later subscribers. An empty body deletes that. */
   retain?: boolean;
-  /** Default: true. With false it may skip the disk, and is lost if a node stops. */
+  /** Default: true. A node stores it either way; another vendor's broker may not. */
   durable?: boolean;
 }
 

@@ -47,6 +47,9 @@ with \`appendfsync always\`, against three RabbitMQ nodes.`,
     note: `These use mutual TLS. \`long-link\`, \`backlog\`, \`operations\`, \`stream\` and \`fleet\` are single runs. The long link is a relay between the Gateways
 that limits the rate and adds the round trip. It ends TCP at both sides, so it measures the nodes' own windows and not the kernel's.
 The store's file does not shrink: its space is free again if the second backlog does not double it. A command's time includes starting it.
+In \`flood\` the idle connections have finished TLS, and both participants have been sending for some seconds. The first row is the median of
+five runs of 4 s, which end before the node drops those connections. The second is one run of 15 s, which adds 100 handshakes a second on
+the thread that carries the messages. The flood's own process shares the cores.
 In \`fleet\` the ground is two processes, and the aircraft are nodes in one process, with their stores in memory.`,
   },
   {
