@@ -11,7 +11,7 @@ const MARK_BYTES = 8 << 10;
 const PROBE_INTERVAL_MS = 30_000;
 const MIN_PROBE_INTERVAL_MS = 3000;
 /** Two ends start their probes half a round trip apart. The second frame keeps the path clear for the later end. */
-const PROBE_FRAMES = 2;
+export const PROBE_FRAMES = 2;
 const MIN_RATE_PERIOD_MS = 1000;
 
 /** A run of frames in flight, and the state of the path when it left. */

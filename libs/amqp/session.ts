@@ -5,6 +5,7 @@ import { OutgoingDeliveries, Settlements } from './deliveries.js';
 import { ErrorCondition, ProtocolError } from './errors.js';
 import type { AttachRequest, Link } from './link.js';
 import { LinkTable } from './link-table.js';
+import { PROBE_FRAMES } from './pacer.js';
 import { Receiver } from './receiver.js';
 import { ABSENT, Flow, SESSION_WINDOW, type Transfer } from './traffic-frames.js';
 import type { Wire } from './wire.js';
@@ -29,6 +30,8 @@ export class Session {
   private nextIncomingId = 0;
   private framesSinceFlow = 0;
   private bytesSinceFlow = 0;
+  /** The peer times these, so their flows do not wait. */
+  private probeFramesDue = 0;
   private flowTimer: Timer | undefined;
   private readonly flow = new Flow();
   private readonly flowsDue = new Set<Link<unknown>>();
@@ -76,6 +79,7 @@ export class Session {
     if (wasShut) wire.scheduler.wake();
     if (flow.echo && flow.handle === ABSENT) {
       wire.scheduler.pacer?.joinProbe();
+      this.probeFramesDue = PROBE_FRAMES;
       this.flowSoon();
     }
     const newlyReceivedCount = this.unacknowledgedCount - inFlightCount;
@@ -84,9 +88,9 @@ export class Session {
       wire.framesAcknowledged += newlyReceivedCount;
       this.updatePacer();
     }
-    // A flow that trails the peer's own detach does no harm.
+    // A flow may come before our answer to the attach. One that trails the peer's own detach does no harm.
     const link = this.links.find(flow.handle);
-    if (link?.state !== 'attached') return;
+    if (link?.state !== 'attached' && link?.state !== 'requested') return;
     link.peerFlow(flow);
     if (flow.echo) this.flowSoon(link);
   }
@@ -161,7 +165,7 @@ export class Session {
   private acknowledge(payloadBytes: number): void {
     this.bytesSinceFlow += payloadBytes;
     this.isFlowDue = true;
-    if (this.bytesSinceFlow >= ACKNOWLEDGE.bytes) this.flushSoon();
+    if (this.probeFramesDue-- > 0 || this.bytesSinceFlow >= ACKNOWLEDGE.bytes) this.flushSoon();
     else this.flowTimer ??= this.wire.clock.after(ACKNOWLEDGE.delayMs, () => this.flushSoon());
   }
 

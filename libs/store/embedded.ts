@@ -9,15 +9,6 @@ import { type Change, type Store, StoreError } from '../journal/index.js';
 const RESERVE_BYTES = 1024 * 1024;
 const RESERVE_SLICE_BYTES = 128 * 1024;
 
-const OPTIONS = {
-  encoding: 'binary',
-  // With overlappingSync, the default, a commit resolves before its fsync.
-  overlappingSync: false,
-  // With their defaults, a commit waits for the next turn of the event loop.
-  eventTurnBatching: false,
-  txnStartThreshold: 1,
-} as const;
-
 /** The default store: LMDB in a folder that one process owns. */
 export class EmbeddedStore implements Store {
   private readonly release: () => Promise<void>;
@@ -33,7 +24,13 @@ export class EmbeddedStore implements Store {
       // LMDB maps its files, and a mapped page that the disk cannot give ends the process with no word.
       if (!existsSync(path) && freeBytes(folder) < RESERVE_SLICE_BYTES) throw new Error('the disk is full');
       this.release = own(folder);
-      this.database = open({ path, ...OPTIONS });
+      this.database = open({
+        path,
+        encoding: 'binary',
+        // With overlappingSync, the default, a commit resolves before its fsync.
+        overlappingSync: false,
+        eventTurnBatching: false,
+      });
       refuseIfCutShort(path, this.database);
     } catch (cause) {
       if (cause instanceof StoreError) throw cause;

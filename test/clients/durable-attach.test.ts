@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { Connection } from '../../libs/amqp/index.js';
 import { startEdge, TOPIC } from '../broker/rig.js';
+import { useRegion } from '../support/region.js';
 
 const COMMIT_MS = 2000;
 
@@ -71,4 +72,11 @@ test.each([
   await pass(3 * COMMIT_MS);
   const takers = [...node.core.broker.subscriptions.all()].flatMap(({ queue }) => queue.takers);
   expect([storedCount(), takers, node.world.history.errors]).toEqual([count, [], []]);
+});
+
+test('credit that rhea sends together with the attach counts', async () => {
+  const jal = await (await useRegion().edge('RJ_EEMS', ['RJ_JAL']).start()).connect('RJ_JAL');
+  const plans = await jal.receiver({ address: TOPIC, durable: 2, expiry_policy: 'never' }, { credit: 10 });
+  await jal.send(TOPIC, { body: 'plan' });
+  expect(await plans.bodies(1)).toEqual(['plan']);
 });
