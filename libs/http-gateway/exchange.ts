@@ -201,8 +201,7 @@ export class Exchange implements Dispatcher.DispatchHandler {
   }
 
   private keepStreaming(): void {
-    // A stream of events may be quiet for long after its head.
-    this.reply.raw.flushHeaders();
+    // Even with no bytes, since a stream of events may be quiet for long. flushHeaders would send the head as UTF-8.
     this.writeFirstBytes();
     clearTimeout(this.timer);
     const stall = () => this.fail(new Problem(504, 'the response stalled'));
@@ -210,7 +209,7 @@ export class Exchange implements Dispatcher.DispatchHandler {
   }
 
   private writeFirstBytes(): void {
-    if (this.firstBytes?.length) this.reply.raw.write(this.firstBytes);
+    if (this.firstBytes !== NOTHING) this.reply.raw.write(this.firstBytes ?? NOTHING);
     this.firstBytes = NOTHING;
   }
 

@@ -28,6 +28,12 @@ beforeAll(async () => {
     '/large': (_, response) => pipeline(Readable.from(mebibytes(256)), response).catch(() => {}),
     '/legacy': ({ socket }) => socket.end(Buffer.concat([Buffer.from('HTTP/1.0 200 OK\r\n\r\n'), ...mebibytes(8)])),
     '/odd': ({ socket }) => socket.end('HTTP/1.1 200 OK\r\nTrailer: x\r\nContent-Length: 2\r\n\r\nok'),
+    '/named': ({ socket, url }) => {
+      socket.write(
+        `HTTP/1.1 200 OK\r\nX-Name: 東京\r\nConnection: close\r\nContent-Length: 2\r\n\r\n${url.split('_')[1]}`,
+      );
+      setTimeout(() => socket.end('ok'.slice(url.split('_')[1].length)), 100);
+    },
     '/made': (_, response) =>
       response.writeHead(201, { location: `${service.url}/plans/1?a=b`, 'set-cookie': ['a=1', 'b=2'] }).end(),
   });
@@ -178,6 +184,11 @@ describe('what comes back', () => {
   });
 
   test('half a body does not pass for a whole one', () => expect(caas('/half')).rejects.toThrow(/aborted|hang up/));
+
+  test.each(['', 'o', 'ok'])("a header's bytes stay as they are when %j of the body comes with it", async (start) => {
+    const { headers, text } = await caas(`/named?_${start}`);
+    expect([Buffer.from(headers['x-name'], 'latin1').toString(), text]).toEqual(['東京', 'ok']);
+  });
 
   test('HEAD, and the ways of old servers', async () => {
     expect(await caas('/x', { method: 'HEAD' })).toMatchObject({ status: 200, text: '' });
