@@ -21,6 +21,7 @@ import type { Holder, Session } from './session.js';
 import type { Sessions } from './sessions.js';
 
 const CONNECT_DEADLINE_MS = 10_000;
+const FULL_STORE_PATIENCE_MS = 10_000;
 const WIND_DOWN_MS = 2000;
 const WIND_DOWN_POLL_MS = 20;
 
@@ -134,8 +135,14 @@ export class Connection implements Listening, Holder {
   private leave(): void {
     if (this.state !== 'open' || !this.intake.isHolding) return this.close();
     this.isLingering = this.conversation!.outbound.isWindingDown = true;
-    this.timer?.cancel();
     this.output.end();
+    const { commits, context } = this.workshop.broker;
+    // It may be this session's own backlog that keeps the store full.
+    const wait = () => {
+      this.timer?.cancel();
+      this.timer = context.clock.after(FULL_STORE_PATIENCE_MS, () => (commits.hasRoom ? wait() : this.close()));
+    };
+    wait();
   }
 
   begin(packet: Buffer): void {

@@ -237,3 +237,14 @@ test('a takeover ends that wait: what is beyond the rate is refused, and a DISCO
   await node.waitForLog({ msg: 'message refused', cause: '2 messages a second' });
   expect([await seat.drain(), await node.metric('refused_total')]).toEqual([[], 1]);
 });
+
+test('a client that leaves while its own backlog fills the store does not keep it full', async () => {
+  const node = await startModule({ limits: { storeSize: '1MiB' } });
+  const oven = await Scripted.connect(node, 'AC_OVEN');
+  await oven.subscribe('v1/#');
+  oven.send(...numbers(30).map((n) => publish('v1/a', n.padEnd(50_000), { messageId: +n + 1 })));
+  await node.waitForMetric('store_has_room', undefined, 0);
+  oven.socket.end();
+  await node.waitForMetric('store_has_room', undefined, 1);
+  expect(await node.metric('subscriptions')).toBe(0);
+});
