@@ -128,7 +128,7 @@ describe('Writer', () => {
       const from = Math.min(skipped, bytes.length);
       const writer = new Writer(64);
       writer.binaryHeader(bytes.length - from);
-      writer.raw(bytes, from);
+      writer.raw(Buffer.from(bytes), from);
       expect(decode(writer.take())).toEqual(Buffer.from(bytes.subarray(from)));
     });
     fc.assert(property, RUNS);

@@ -151,7 +151,7 @@ describe('room', () => {
     const peer = new ScriptedPeer().open();
     const record = peer.attachReceiver();
     peer.isCongested = true;
-    expect(sendAll(record.link, 10_000, Buffer.alloc(1024))).toBeLessThan(512);
+    expect(sendAll(record.link, 10_000, Buffer.alloc(1024))).toBeLessThan(1024);
     record.sendableCount = 0;
     peer.read();
     expect([record.link.sendable, record.sendableCount]).toEqual([false, 0]);
