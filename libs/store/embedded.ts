@@ -9,6 +9,14 @@ import { type Change, type Store, StoreError } from '../journal/index.js';
 const RESERVE_BYTES = 1024 * 1024;
 const RESERVE_SLICE_BYTES = 128 * 1024;
 
+const OPTIONS = {
+  encoding: 'binary',
+  // With overlappingSync, the default, a commit resolves before its fsync.
+  overlappingSync: false,
+  eventTurnBatching: false,
+  txnStartThreshold: 1,
+} as const;
+
 /** The default store: LMDB in a folder that one process owns. */
 export class EmbeddedStore implements Store {
   private readonly release: () => Promise<void>;
@@ -24,13 +32,7 @@ export class EmbeddedStore implements Store {
       // LMDB maps its files, and a mapped page that the disk cannot give ends the process with no word.
       if (!existsSync(path) && freeBytes(folder) < RESERVE_SLICE_BYTES) throw new Error('the disk is full');
       this.release = own(folder);
-      this.database = open({
-        path,
-        encoding: 'binary',
-        // With overlappingSync, the default, a commit resolves before its fsync.
-        overlappingSync: false,
-        eventTurnBatching: false,
-      });
+      this.database = open({ path, ...OPTIONS });
       refuseIfCutShort(path, this.database);
     } catch (cause) {
       if (cause instanceof StoreError) throw cause;
@@ -49,12 +51,14 @@ export class EmbeddedStore implements Store {
 
   async commit(changes: readonly Change[]): Promise<void> {
     try {
-      await this.database.batch(() => {
+      const written = this.database.batch(() => {
         for (const { key, value } of changes) {
           if (value) void this.database.put(key, value);
           else void this.database.remove(key);
         }
       });
+      // LMDB starts a lone batch only in the next turn of the event loop, and at once if a write passes the threshold.
+      await Promise.all([written, this.database.batch(() => {})]);
     } catch (error) {
       const { commitError } = error as { commitError?: Promise<never> };
       const cause = commitError ? await commitError.catch((each: Error) => each) : (error as Error);

@@ -76,8 +76,8 @@ test.concurrent('a backlog is routed again when its link fails, and handed back 
     cable.swallow('forward');
     const before = await rkGems.metric('accepted_total');
     await sendNumbers(200, ({ body }) => jal.submit('WS_CAAS', { message_id: `${name}-${body}`, body }));
-    const isAllThere = async () => (await rkGems.metric('accepted_total')) >= before + 200;
-    if (cable === cables.beyondRk) await until(isAllThere, 'RK_GEMS has them');
+    const hasAll = (count) => count >= before + 200;
+    if (cable === cables.beyondRk) await rkGems.waitForMetric('accepted_total', undefined, hasAll);
     cable.cut();
     context.expect(sorted(await inbox.bodies(200))).toEqual(range(200));
     cable.mend();
