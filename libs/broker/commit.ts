@@ -15,6 +15,7 @@ const MAX_WAITING_BYTES_IDLE = 512 * 1024;
  * flood some speed, and spares the other its delay.
  */
 const CONTENDED = { maxWork: 256 * 1024, restMs: 2 };
+/** More than this are delivered after their answers have left and the next commit has begun, so that all three overlap. */
 const MAX_DELIVERED_AT_ONCE = 128;
 /** A full store takes messages again at this share of its limit, so that credit does not flicker. */
 const RESUME_SHARE = 0.9;
@@ -30,7 +31,7 @@ interface Pending {
   answer: Answer | undefined;
 }
 
-/** Holds each message from its admission to its fsync. Only then are its copies queued and its sender answered. */
+/** Holds each message from its admission to its fsync. Then its sender is answered, and copies that had to wait are queued. */
 export class Commits implements CommitListener {
   private waiting: Pending[] = [];
   private running: Pending[] = [];
@@ -112,7 +113,6 @@ export class Commits implements CommitListener {
       if (answer) this.context.counts.accepted++;
       answer?.();
     }
-    // Many are delivered after the answers have left and the next commit has started, so senders and disk work meanwhile.
     if (this.running.length > MAX_DELIVERED_AT_ONCE) this.queues.flushSoon();
     else this.queues.flush();
     this.running = [];
