@@ -55,6 +55,6 @@ In \`fleet\` the ground is two processes, and the aircraft are nodes in one proc
   {
     title: 'Soak',
     cases: { soak },
-    note: 'One Edge carries 1 KiB messages at half of the rate that it has just reached. Memory and disk are read at the end of each minute. Most of the file is the trace, whose ring fills in the first minutes.',
+    note: 'One Edge carries 1 KiB messages at half of the rate that it has just reached. Memory and disk are read at the end of each minute.',
   },
 ];
