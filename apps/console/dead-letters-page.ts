@@ -77,10 +77,11 @@ function confirm(question: string, detail: Content, verb: string): Promise<boole
   const cancel = tag('button', { value: '', autofocus: true }, 'Cancel');
   const answers = tag('form', { method: 'dialog' }, cancel, tag('button', { value: 'yes', class: 'danger' }, verb));
   render(dialog, [tag('h2', { id: 'question' }, question), tag('p', {}, detail), answers]);
-  dialog.returnValue = '';
   dialog.showModal();
   return new Promise((resolve) => {
-    dialog.onclose = () => resolve(dialog.returnValue === 'yes');
+    // Not on close, which comes later, and may then be taken for the answer to the next question.
+    dialog.onsubmit = ({ submitter }) => resolve(submitter?.getAttribute('value') === 'yes');
+    dialog.oncancel = () => resolve(false);
   });
 }
 

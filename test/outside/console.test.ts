@@ -227,6 +227,14 @@ test('many dead letters are paged, and all that match are replayed', async () =>
   await page.getByRole('link', { name: 'Next page' }).click();
   await shows(page.locator('tbody a'), /^many-50$/);
   await page.getByRole('button', { name: 'Replay all that match…' }).click();
+  // Cancelled and asked again before the browser has announced the close.
+  await page.evaluate(() => {
+    const buttons = () => [...document.querySelectorAll('button')];
+    for (const text of ['Cancel', 'Replay all that match…'])
+      buttons()
+        .find((each) => each.textContent === text)
+        .click();
+  });
   await page.getByRole('dialog').getByRole('button', { name: 'Replay' }).click();
   await shows(page.getByRole('status'), /Replayed 51 dead letters/);
 });
