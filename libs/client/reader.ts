@@ -96,11 +96,12 @@ export class Reader implements Subscription {
     while (!this.isStopped) {
       const arrival = this.consumer.unclaimed.shift();
       if (arrival) return this.handOver(arrival);
-      if (performance.now() >= deadline) return undefined;
+      const leftMs = deadline - performance.now();
+      if (leftMs <= 0) return undefined;
       if (this.inHand.size >= this.prefetch) {
         invalid(`You hold ${this.inHand.size} messages; settle one before taking another, or raise prefetch`);
       }
-      await this.bell.wait(deadline - performance.now());
+      await this.bell.wait(leftMs);
     }
     if (this.failure) throw this.failure;
     return undefined;
