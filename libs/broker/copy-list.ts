@@ -32,6 +32,10 @@ export class CopyList {
     return chunk?.[indexAfter(chunk, cursor)];
   }
 
+  has(copy: Copy): boolean {
+    return this.after(copy - 1) === copy;
+  }
+
   /** A cursor after which about this many copies are left. */
   cursorLeaving(count: number): Copy {
     let index = this.chunks.length - 1;

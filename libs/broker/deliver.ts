@@ -137,7 +137,7 @@ export class Consumer implements Taker {
     if (copy > this.cursors[priority]! || this.options.isBrowser) return;
     this.returned ??= this.cursors.map(() => new CopyList());
     const list = this.returned[priority]!;
-    if (list.after(copy - 1) !== copy) list.add(copy);
+    if (!list.has(copy)) list.add(copy);
   }
 
   rest(): void {
@@ -184,7 +184,7 @@ export class Consumer implements Taker {
   /** Forgets those before it, which have left the queue. */
   private firstQueued(list: CopyList, priority: number): Copy | undefined {
     for (let copy = list.after(-1); copy !== undefined; copy = list.after(-1)) {
-      if (this.queue.after(copy - 1, priority) === copy) return copy;
+      if (this.queue.has(copy, priority)) return copy;
       list.remove(copy);
     }
     return undefined;

@@ -21,7 +21,7 @@ export class Outcomes {
   private next = 0;
   private isWorking = false;
   private logged = { second: 0, count: 0 };
-  /** A purge drops a million copies in a row, and a new string for each would double its time. */
+  /** A purge drops a million copies in a row, and the trace would hash a new string for each. */
   private lastDrop = { cause: '', outcome: '' };
   private lastRestored: { envelope: Envelope; body: Buffer | undefined } | undefined;
 

@@ -67,6 +67,10 @@ export class Queue {
     return this.lists[priority]?.after(cursor);
   }
 
+  has(copy: Copy, priority: number): boolean {
+    return this.lists[priority]?.has(copy) === true;
+  }
+
   cursorLeaving(count: number, priority: number): Copy {
     return this.lists[priority]?.cursorLeaving(count) ?? -1;
   }

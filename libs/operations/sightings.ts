@@ -106,8 +106,7 @@ function presentOf({ broker, federation }: Operated, copy: Copy): CopyEvent[] {
   const { kind, name, takers } = queue;
   const { to } = copies.destination(copy);
   const via = kind === 'neighbour' ? name : undefined;
-  if (queue.after(copy - 1, copies.batchOf(copy).priority(slotOf(copy))) !== copy)
-    return [{ to, outcome: 'in-flight', via }];
+  if (!queue.has(copy, copies.batchOf(copy).priority(slotOf(copy)))) return [{ to, outcome: 'in-flight', via }];
 
   let reason = takers.length === 0 ? 'no consumer is attached' : undefined;
   if (via) reason = federation.status().get(via) ? undefined : `the link to ${via} is down`;

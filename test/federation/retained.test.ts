@@ -84,28 +84,19 @@ describe('a retry of a retained publication', () => {
 });
 
 describe('a node that links with an empty store is given the retained values', () => {
-  test('by its child', async () => {
+  test.each([
+    ['by its child', 'uplink'],
+    ['by a module that is its peer', 'peer'],
+  ])('%s', async (_, link) => {
     const world = new World();
     world.edge('AC_OVENS', ['AC_OVEN']);
     world.edge('AC_GALLEY', ['AC_PANEL']);
-    world.uplink('AC_OVENS', 'AC_GALLEY', both('v1/data/#'));
+    world[link]('AC_OVENS', 'AC_GALLEY', both('v1/data/#'));
     await world.start();
     for (const topic of ['v1/data/heat', 'v1/private']) world.user('AC_OVEN', 'AC_OVENS').retain(topic, '180');
     await world.pass();
     await world.start('AC_GALLEY');
     expect(await world.user('AC_PANEL', 'AC_GALLEY').state('#')).toEqual(['v1/data/heat=180']);
-  });
-
-  test('by a module that is its peer', async () => {
-    const world = new World();
-    world.edge('AC_GALLEY', ['AC_OVEN']);
-    world.edge('AC_SEATS', ['AC_SEAT']);
-    world.peer('AC_GALLEY', 'AC_SEATS', both('v1/data/#'));
-    await world.start();
-    for (const topic of ['v1/data/heat', 'v1/private']) world.user('AC_OVEN', 'AC_GALLEY').retain(topic, '180');
-    await world.pass();
-    await world.start('AC_SEATS');
-    expect(await world.user('AC_SEAT', 'AC_SEATS').state('#')).toEqual(['v1/data/heat=180']);
   });
 
   test('but not by a child that has them from a peer, for whose participants it may not speak', async () => {
