@@ -26,6 +26,8 @@ export class Atlas {
   private isOutranked = false;
   /** By origin, what was cut from its advert. */
   private readonly refusedInAdverts = new Map<string, string[]>();
+  /** Gateways whose whole advert is refused, since the registry lacks them. */
+  private readonly strangers = new Set<string>();
 
   constructor(
     public settings: NodeSettings,
@@ -95,10 +97,13 @@ export class Atlas {
   /** Makes a new router from all that has been learned. `own` is this node's advert, if that has changed. */
   redraw(status: Status): { own: Advert | undefined; haveWaysChanged: boolean } {
     const { settings, own: before } = this;
+    // An advert that has been sent is never changed, since the Advertiser keeps its bytes.
+    if (this.isOutranked) this.own = { ...before };
     const { topology, claims } = this.settle(status);
-    this.alert([...this.refusedInAdverts.values(), claims].flat());
+    this.forgetUnlinkedStrangers(topology);
+    this.alert([...this.refusedInAdverts.values(), claims, [...this.strangers].map((id) => `${id} ${id}`)].flat());
     this.own = topology.own;
-    const hasChanged = this.own !== before || this.isOutranked;
+    const hasChanged = this.own !== before;
     if (hasChanged) {
       this.own.sequence = this.nextSerial();
       this.documents.set('advert', settings.id, this.own);
@@ -137,9 +142,12 @@ export class Atlas {
     const isFromOrigin = origin === from.id;
     if (from.serves && !isFromOrigin && !from.serves.includes(prefixOf(origin))) return undefined;
     if (registry && this.settings.role === 'gateway' && !registry.hasGateway(origin)) {
+      if (this.strangers.size >= MAX_GATEWAYS) return undefined;
+      this.strangers.add(origin);
       this.alert([...this.refusedClaims, `${origin} ${origin}`]);
       return undefined;
     }
+    this.strangers.delete(origin);
     const bounds = [from.serves, neighbours.find(({ id }) => id === origin)?.serves];
     const refused: string[] = [];
     const branches = advert.branches.flatMap((branch) => {
@@ -165,6 +173,12 @@ export class Atlas {
       if (!this.refusedClaims.has(each)) this.log.error({ alert: true, claimant, claim }, 'claim refused');
     }
     this.refusedClaims = new Set(refused);
+  }
+
+  private forgetUnlinkedStrangers({ adverts }: Topology): void {
+    if (this.strangers.size === 0) return;
+    const linked = new Set([...adverts.values()].flatMap(({ links }) => links.map(({ to }) => to)));
+    for (const id of this.strangers) if (!linked.has(id)) this.strangers.delete(id);
   }
 
   /** Gateways that no configured link leads to any more are the ones to forget. */

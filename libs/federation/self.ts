@@ -64,7 +64,8 @@ export function describeSelf(
     const here = (patterns: Levels[]) => (mount ? [...mounted(mount, patterns), ...within(hears, patterns)] : patterns);
     const standing = role === 'gateway' ? settings.interest : [];
     const interest = standing.length > 0 ? aggregate([...here(reach.interest), ...standing]) : here(reach.interest);
-    const contract = { import: here(reach.import), export: child.export, hears };
+    // Under a mount a pattern may have more levels than an advert allows. The child enforces its own import exactly.
+    const contract = { import: widen(here(reach.import), Infinity), export: child.export, hears };
     return {
       ...reach,
       ...contract,
