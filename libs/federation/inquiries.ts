@@ -10,6 +10,8 @@ const BUDGET_SHARE = 0.85;
 const MAX_OPEN_PER_ASKER = 8;
 const MAX_SEEN = 10_000;
 const MAX_ANSWERS = 2000;
+/** Whoever waits for an inquiry or a reply that is dropped counts that node as unreached. */
+const MAY_DROP = { mayDrop: true };
 
 /** What this node tells an operator who speaks for these prefixes. Undefined says nothing. */
 export type Answerer = (inquiry: Inquiry) => Promise<unknown>;
@@ -46,7 +48,7 @@ export class Inquiries {
 
   asked(link: Link, inquiry: Inquiry): void {
     const { id, kind, serves } = link.neighbour;
-    const send = (reply: Reply) => link.tell?.(`reply ${reply.id}`, encodeControlMessage({ reply }));
+    const send = (reply: Reply) => link.tell?.(`reply ${reply.id}`, encodeControlMessage({ reply }), MAY_DROP);
     if (this.seen.has(inquiry.id) || !this.neighbours().has(id))
       return send({ id: inquiry.id, answers: [], unreached: [] });
     const allowed = kind === 'child' ? grantedPrefixes(id, serves, this.broker.context.settings.registry) : serves;
@@ -87,7 +89,7 @@ export class Inquiries {
       if (neighbour === asker) continue;
       if (link) open.awaited.add(neighbour);
       else reply.unreached.push(neighbour);
-      link?.tell?.(`inquiry ${id}`, onward);
+      link?.tell?.(`inquiry ${id}`, onward, MAY_DROP);
     }
     const own = (answers: Answer[], unreached: string[]) => this.replied(settings.id, { id, answers, unreached });
     this.answerer(inquiry).then(

@@ -50,8 +50,8 @@ export abstract class Link implements ConnectionHandler {
   abstract senderRequested(link: Sender): void;
   /** It is to carry this node's copies. */
   abstract carry(): void;
-  /** Sends a control message, if the other end is one that reads them. */
-  tell?(subject: string, message: Buffer): void;
+  /** Sends a control message, if the other end is one that reads them. One that `mayDrop` is dropped if many wait. */
+  tell?(subject: string, message: Buffer, options?: { mayDrop: boolean }): void;
 
   bind(connection: Connection): Connection {
     this.connection = connection;

@@ -14,6 +14,8 @@ const DOMAIN_PROPERTY = 'swim-ems:domain';
 const BIRTH_PROPERTY = 'swim-ems:birth';
 const MAX_CONTROL_BYTES = 16 * 1024 * 1024;
 const CONTROL_CREDIT = 256;
+/** Room for an advert of every Gateway, and as many inquiries and replies. */
+const MAX_UNSENT = 2048;
 const NO_HEAD = Buffer.alloc(0);
 
 /** A link to another swim-ems node. Each end sends on a control link and a lane per priority. */
@@ -74,7 +76,8 @@ export class NodeLink extends Link {
     link.refuse({ condition: Condition.notFound, description: `a neighbour sends to ${CONTROL} and ${LANE}0 to 9` });
   }
 
-  override tell(subject: string, message: Buffer): void {
+  override tell(subject: string, message: Buffer, { mayDrop } = { mayDrop: false }): void {
+    if (mayDrop && this.unsent.size >= MAX_UNSENT) return;
     this.unsent.set(subject, message);
     this.sendControl();
   }
