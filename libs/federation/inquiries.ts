@@ -1,6 +1,6 @@
 import type { Broker } from '../broker/index.js';
 import type { Timer } from '../clock/index.js';
-import { grantedPrefixes } from '../routing/index.js';
+import { grantedPrefixes, prefixesSpokenFor } from '../routing/index.js';
 import { type Answer, encodeControlMessage, type Inquiry, type Reply } from './control-message.js';
 import type { Link } from './link.js';
 
@@ -14,7 +14,7 @@ const MAX_ANSWERS = 2000;
 const MAY_DROP = { mayDrop: true };
 
 /** What this node tells an operator who speaks for these prefixes. Undefined says nothing. */
-export type Answerer = (inquiry: Inquiry) => Promise<unknown>;
+type Answerer = (inquiry: Inquiry) => Promise<unknown>;
 
 interface Open {
   asker: string;
@@ -47,11 +47,11 @@ export class Inquiries {
   }
 
   asked(link: Link, inquiry: Inquiry): void {
-    const { id, kind, serves } = link.neighbour;
+    const { id } = link.neighbour;
     const send = (reply: Reply) => link.tell?.(`reply ${reply.id}`, encodeControlMessage({ reply }), MAY_DROP);
     if (this.seen.has(inquiry.id) || !this.neighbours().has(id))
       return send({ id: inquiry.id, answers: [], unreached: [] });
-    const allowed = kind === 'child' ? grantedPrefixes(id, serves, this.broker.context.settings.registry) : serves;
+    const allowed = prefixesSpokenFor(link.neighbour, this.broker.context.settings.registry);
     const prefixes = inquiry.prefixes.filter((prefix) => !allowed || allowed.includes(prefix));
     this.spread({ ...inquiry, prefixes, budgetMs: Math.min(inquiry.budgetMs, FIRST_BUDGET_MS) }, id, send);
   }

@@ -1,5 +1,5 @@
 import type { Levels } from '../swim/index.js';
-import { allows } from './paths.js';
+import { allows } from './topic-pattern.js';
 
 /** What holds on a link beside its contract for topics. */
 export interface Border {

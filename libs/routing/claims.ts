@@ -3,6 +3,9 @@ import type { Reach } from './advert.js';
 import { speaksFor } from './paths.js';
 import type { Topology } from './topology.js';
 
+/** Of each kind in one reach, since each becomes a line in the log. */
+const MAX_REPORTED_CLAIMS = 100;
+
 /** The prefixes that a child may claim and speak for: that of its id, and what the config or the registry adds. */
 export function grantedPrefixes(id: string, serves: readonly string[] = [], registry?: Registry): string[] {
   return [...new Set([prefixOf(id), ...serves, ...(registry?.grants(id) ?? [])])];
@@ -14,13 +17,14 @@ interface Speaker {
   serves?: readonly string[];
 }
 
-/** Whether the config lets a neighbour use this name. Those above are trusted to relay honestly. */
-export function maySpeakFor(
-  { registry }: { registry?: Registry },
-  { id, kind, serves }: Speaker,
-  source: string,
-): boolean {
-  return speaksFor(id, kind === 'child' ? grantedPrefixes(id, serves, registry) : serves, source);
+/** Undefined is all: an uplink or a peer with no `serves` is trusted to relay honestly. */
+export function prefixesSpokenFor({ id, kind, serves }: Speaker, registry?: Registry): readonly string[] | undefined {
+  return kind === 'child' ? grantedPrefixes(id, serves, registry) : serves;
+}
+
+/** Whether the config lets a neighbour use this name. */
+export function maySpeakFor({ registry }: { registry?: Registry }, from: Speaker, source: string): boolean {
+  return speaksFor(from.id, prefixesSpokenFor(from, registry), source);
 }
 
 /** Whether it may hand over a message or a request in this name now. A child may not for another Edge's participant. */
@@ -34,7 +38,7 @@ export function mayHandOver(
   return isIdentifier(source) && maySpeakFor(settings, from, source) && (holder ?? from.id) === from.id;
 }
 
-export interface ClaimRules {
+interface ClaimRules {
   prefixes: readonly string[];
   registry: Registry | undefined;
   /** Whether another node holds this participant or service. */
@@ -48,7 +52,7 @@ export function limitClaims<T extends Reach>(
   refused: string[],
 ): T {
   const keep = (claims: string[], isAllowed: (claim: string) => boolean) => {
-    refused.push(...claims.filter((claim) => !isAllowed(claim)).slice(0, 100));
+    refused.push(...claims.filter((claim) => !isAllowed(claim)).slice(0, MAX_REPORTED_CLAIMS));
     return claims.filter(isAllowed);
   };
   return {

@@ -1,6 +1,6 @@
 import { Condition, formatTopic, type Levels, Refusal } from '../swim/index.js';
+import { aggregate } from './aggregate.js';
 import { covers, overlaps } from './topic-pattern.js';
-import { aggregate } from './topic-tree.js';
 
 /** Two patterns with many `#` each can interleave in very many ways. */
 const MAX_PATTERNS = 256;

@@ -1,11 +1,7 @@
-import { type Levels, prefixOf } from '../swim/index.js';
+import { prefixOf } from '../swim/index.js';
 import type { Advert, LinkState } from './advert.js';
 import type { Journey } from './destination.js';
-import { matches } from './topic-pattern.js';
-
-export function allows(patterns: readonly Levels[], topic: Levels): boolean {
-  return patterns.some((pattern) => matches(pattern, topic));
-}
+import { allows } from './topic-pattern.js';
 
 /** Whether a neighbour that is held to some prefixes may hand over a message from this source. */
 export function speaksFor(neighbour: string, prefixes: readonly string[] | undefined, source: string): boolean {

@@ -1,9 +1,11 @@
 import { type Levels, ownerOf, prefixOf } from '../swim/index.js';
 import { type Border, passes } from './border.js';
 import { isReport, type Journey, type Travelling } from './destination.js';
-import { allows, costOf, firstHops, type PathRules } from './paths.js';
+import { costOf, firstHops, type PathRules } from './paths.js';
+import { allows } from './topic-pattern.js';
 import type { Attachment, Topology } from './topology.js';
 
+/** How often a copy may be handed back to a node on its path. */
 const MAX_TURNS = 3;
 
 export type NextHop =
@@ -59,8 +61,8 @@ export class Router {
   /** Whether this is the last node of ours on a copy's way, and so the one to suppress its duplicates. */
   isLastNode(destination: Travelling): boolean {
     const hop = this.nextHop(destination);
-    if (hop.kind === 'neighbour' || hop.kind === 'wait')
-      return Boolean(this.neighbour('id' in hop ? hop.id : hop.name)?.foreign);
+    if (hop.kind === 'neighbour') return Boolean(this.neighbour(hop.id)?.foreign);
+    if (hop.kind === 'wait') return Boolean(this.neighbour(hop.name)?.foreign);
     return hop.kind === 'local';
   }
 
@@ -69,6 +71,7 @@ export class Router {
     return this.neighbours.get(id);
   }
 
+  /** The first that applies: here, an attached child, a static route, the mesh, the uplink. */
   private ungatedHop(destination: Travelling): NextHop {
     const { kind, to, journey } = destination;
     if (journey.isLoop) return { kind: 'fail', reason: 'routing-loop' };
@@ -85,10 +88,11 @@ export class Router {
     if (edge) return this.across(edge, destination);
     if (fixed) return fixed;
     if (kind === 'edge') return { kind: 'unrouted' };
+    return this.upward(journey) ?? this.withNoEdge(prefixOf(name));
+  }
 
-    const upward = this.upward(journey);
-    if (upward) return upward;
-    const prefix = prefixOf(name);
+  /** A name is unknown only once all who might have it have advertised without it. */
+  private withNoEdge(prefix: string): NextHop {
     const state = this.topology.stateOf(prefix);
     if (state === 'unheard') return { kind: 'wait', name: prefix };
     if (this.topology.hasUnheardPeer) return { kind: 'unrouted' };
@@ -107,7 +111,7 @@ export class Router {
         ({ branch }) =>
           branch.id !== this.self.id && !(isFromGateway && branch.isGateway && !allows(branch.hears, topic)),
       )
-      .filter((edge) => takes(edge, topic) && this.firstHops({ journey, isHopeful: true }).has(edge.gateway))
+      .filter((edge) => takes(edge, topic) && this.hopsFor({ journey, isHopeful: true }).has(edge.gateway))
       .map(({ branch }) => ({ kind: 'edge', to: branch.id, journey }));
     const isAllHere = recipients?.every((name) => this.self.participants.has(name) || this.topology.holderOf(name));
     const upward = isAllHere ? undefined : this.upward(journey);
@@ -162,13 +166,13 @@ export class Router {
     const { journey } = destination;
     const wait = { kind: 'wait', name: branch.id } as const;
     if (gateway === this.self.id) return wait;
-    const onward = this.firstHops({ journey, avoid: journey.path }).get(gateway);
+    const onward = this.hopsFor({ journey, avoid: journey.path }).get(gateway);
     // An absent Edge with a second Gateway may come back at either, so its copies stay where they are.
     if (onward) return branch.isAttached || isOnlyHome ? { kind: 'neighbour', id: onward } : wait;
-    const back = branch.isAttached ? this.firstHops({ journey }).get(gateway) : undefined;
+    const back = branch.isAttached ? this.hopsFor({ journey }).get(gateway) : undefined;
     if (!back) {
       // Its Edge has moved to a Gateway that no link may carry it to, so waiting for a link is in vain.
-      const isBarred = branch.isAttached && !this.firstHops({ journey, isHopeful: true }).has(gateway);
+      const isBarred = branch.isAttached && !this.hopsFor({ journey, isHopeful: true }).has(gateway);
       return isBarred ? { kind: 'unrouted' } : wait;
     }
     return handBack(back, destination);
@@ -184,7 +188,8 @@ export class Router {
     return isUsable ? { kind: 'neighbour', id: link.to } : { kind: 'wait', name: link.to };
   }
 
-  private firstHops(rules: PathRules & { journey: Journey }): ReadonlyMap<string, string> {
+  /** Remembered for each journey, whose destinations share them. `avoid` is the journey's path or nothing. */
+  private hopsFor(rules: PathRules & { journey: Journey }): ReadonlyMap<string, string> {
     const known = this.paths.get(rules.journey) ?? new Map();
     const key = `${Boolean(rules.avoid)} ${rules.isHopeful}`;
     if (!known.has(key)) known.set(key, firstHops(this.topology.adverts, this.self.id, rules));

@@ -5,6 +5,11 @@ export function matches(pattern: Levels, topic: Levels): boolean {
   return covers(pattern, topic);
 }
 
+/** Whether any pattern of a contract or a grant matches the topic. */
+export function allows(patterns: readonly Levels[], topic: Levels): boolean {
+  return patterns.some((pattern) => matches(pattern, topic));
+}
+
 /**
  * Whether `outer` matches every topic that `inner` matches.
  *
@@ -61,45 +66,6 @@ export function overlaps(a: Levels, b: Levels): boolean {
   }
   const used = reached.lastIndexOf(true, b.length);
   return used >= 0 && b.slice(used).every((level) => level === '#');
-}
-
-/** A total order, in which a pattern comes before every narrower pattern that it covers. */
-export function widestFirst(patterns: Iterable<Levels>): Levels[] {
-  return Array.from(patterns, measure)
-    .sort(
-      (a, b) =>
-        a.shortestTopic - b.shortestTopic ||
-        a.literals - b.literals ||
-        b.gaps - a.gaps ||
-        compareSpelling(a.pattern, b.pattern),
-    )
-    .map(({ pattern }) => pattern);
-}
-
-function measure(pattern: Levels) {
-  let shortestTopic = 0;
-  let literals = 0;
-  let gaps = 0;
-  let inGap = false;
-  for (const level of pattern) {
-    if (level === '#') {
-      if (!inGap) gaps++;
-      inGap = true;
-      continue;
-    }
-    shortestTopic++;
-    if (level === '*') continue;
-    literals++;
-    inGap = false;
-  }
-  return { pattern, shortestTopic, literals, gaps };
-}
-
-function compareSpelling(a: Levels, b: Levels): number {
-  if (a.length !== b.length) return a.length - b.length;
-  const at = a.findIndex((level, index) => level !== b[index]);
-  if (at < 0) return 0;
-  return a[at]! < b[at]! ? -1 : 1;
 }
 
 /** Where the gap that begins at `start` ends, or `start` if none begins there. */

@@ -1,10 +1,9 @@
 import type { Levels } from '../swim/index.js';
-import { covers, widestFirst } from './topic-pattern.js';
 
 /** The patterns that begin with the same levels. */
-class Branch<T> {
+class TreeBranch<T> {
   /** By the next level, wildcards included. */
-  children: Map<string, Branch<T>> | undefined;
+  children: Map<string, TreeBranch<T>> | undefined;
   /** The values of the pattern that ends here. Never empty. */
   values: Set<T> | undefined;
   /** The last step of a match that reached this branch. It spares each step a set of its own. */
@@ -16,14 +15,8 @@ class Branch<T> {
 
 /** A set of pairs of pattern and value, searched by topic. */
 export class TopicTree<T> {
-  private readonly root = new Branch<T>(false);
-  private pairCount = 0;
+  private readonly root = new TreeBranch<T>(false);
   private step = 0;
-
-  /** The number of pairs. */
-  get size(): number {
-    return this.pairCount;
-  }
 
   /** Adding a pair that is already there changes nothing. */
   add(pattern: Levels, value: T): void {
@@ -32,18 +25,17 @@ export class TopicTree<T> {
       branch.children ??= new Map();
       let child = branch.children.get(level);
       if (!child) {
-        child = new Branch(level === '#');
+        child = new TreeBranch(level === '#');
         branch.children.set(level, child);
       }
       branch = child;
     }
     branch.values ??= new Set();
-    if (!branch.values.has(value)) this.pairCount++;
     branch.values.add(value);
   }
 
   remove(pattern: Levels, value: T): void {
-    const parents: Branch<T>[] = [];
+    const parents: TreeBranch<T>[] = [];
     let branch = this.root;
     for (const level of pattern) {
       const child = branch.children?.get(level);
@@ -52,7 +44,6 @@ export class TopicTree<T> {
       branch = child;
     }
     if (!branch.values?.delete(value)) return;
-    this.pairCount--;
     if (branch.values.size === 0) branch.values = undefined;
 
     while (parents.length > 0 && !branch.values && !branch.children) {
@@ -67,7 +58,7 @@ export class TopicTree<T> {
    * All branches that fit the topic so far advance together, so none is visited twice for one level.
    */
   match(topic: Levels): T[] {
-    const reached: Branch<T>[] = [];
+    const reached: TreeBranch<T>[] = [];
     let start = 0;
     this.step++;
     this.reach(this.root, reached);
@@ -88,7 +79,7 @@ export class TopicTree<T> {
   /** Each pattern that has a value, once. */
   patterns(): Levels[] {
     const found: Levels[] = [];
-    const visit = (branch: Branch<T>, pattern: Levels): void => {
+    const visit = (branch: TreeBranch<T>, pattern: Levels): void => {
       if (branch.values) found.push(pattern);
       for (const [level, child] of branch.children ?? []) visit(child, [...pattern, level]);
     };
@@ -96,7 +87,7 @@ export class TopicTree<T> {
     return found;
   }
 
-  private reach(first: Branch<T> | undefined, reached: Branch<T>[]): void {
+  private reach(first: TreeBranch<T> | undefined, reached: TreeBranch<T>[]): void {
     // A `#` may be empty, so it is reached along with its parent.
     for (let branch = first; branch && branch.reachedInStep !== this.step; branch = branch.children?.get('#')) {
       branch.reachedInStep = this.step;
@@ -105,7 +96,7 @@ export class TopicTree<T> {
   }
 }
 
-function distinctValues<T>(branches: readonly Branch<T>[], start: number): T[] {
+function distinctValues<T>(branches: readonly TreeBranch<T>[], start: number): T[] {
   let first: Set<T> | undefined;
   let union: Set<T> | undefined;
   for (let at = start; at < branches.length; at++) {
@@ -117,17 +108,4 @@ function distinctValues<T>(branches: readonly Branch<T>[], start: number): T[] {
     for (const value of values) union.add(value);
   }
   return first ? [...(union ?? first)] : [];
-}
-
-/** The patterns that no other covers, each once. The result does not depend on the order of the input. */
-export function aggregate(patterns: Iterable<Levels>): Levels[] {
-  const kept: Levels[] = [];
-  const tree = new TopicTree<Levels>();
-  for (const pattern of widestFirst(patterns)) {
-    // Whatever covers a pattern also matches it when it is read as a topic, so the tree finds every candidate.
-    if (tree.match(pattern).some((candidate) => covers(candidate, pattern))) continue;
-    tree.add(pattern, pattern);
-    kept.push(pattern);
-  }
-  return kept;
 }

@@ -1,5 +1,5 @@
 import { type Levels, MAX_LEVELS } from '../swim/index.js';
-import { aggregate } from './topic-tree.js';
+import { aggregate } from './aggregate.js';
 
 /**
  * Interest that fits an advert: as it is if that will do, and otherwise cut ever shorter and ended with `#`.
@@ -16,6 +16,7 @@ export function widen(interest: Levels[], maxCharacters: number): Levels[] {
     if (longest <= 1 || (characters <= maxCharacters && longest <= MAX_LEVELS)) {
       return characters <= maxCharacters ? patterns : [['#']];
     }
+    // Long patterns are halved, and short ones lose a level at a time.
     const kept = longest > MAX_LEVELS ? MAX_LEVELS - 1 : longest > 8 ? longest >> 1 : longest - 2;
     patterns = aggregate(
       patterns.map((pattern) => (pattern.length > kept + 1 ? [...pattern.slice(0, kept), '#'] : pattern)),

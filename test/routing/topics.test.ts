@@ -162,7 +162,7 @@ describe('TopicTree', () => {
       const matching = pairs.filter(({ pattern }) => slowMatches(pattern, topic)).map(({ value }) => value);
       expect(tree.match(topic).sort()).toEqual([...new Set(matching)].sort());
       expect(names(tree.patterns()).sort()).toEqual([...new Set(names(pairs.map(({ pattern }) => pattern)))].sort());
-      expect(tree.size).toBe(pairs.length);
+      for (const { pattern, value } of pairs) expect(tree.match(pattern)).toContain(value);
     });
     check(property, 500);
   });
