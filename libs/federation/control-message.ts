@@ -4,7 +4,7 @@ import { Reader } from '../encoding/index.js';
 import { dataSection } from '../message/index.js';
 import type { Advert, Reach } from '../routing/index.js';
 import { listOf } from '../schema/index.js';
-import { Condition, isIdentifier, isPrefix, Refusal } from '../swim/index.js';
+import { Condition, isIdentifier, isPrefix, MAX_LEVELS, MAX_TOPIC_CHARACTERS, Refusal } from '../swim/index.js';
 
 const MAX_JSON_BYTES = 32 * 1024 * 1024;
 
@@ -18,7 +18,7 @@ export type Answer = Reply['answers'][number];
 
 const identifier = z.string().refine(isIdentifier);
 const prefixes = listOf(z.string().refine(isPrefix), 10_000);
-const patterns = listOf(listOf(z.string().max(512), 32, 1), 1_000_000);
+const patterns = listOf(listOf(z.string().max(MAX_TOPIC_CHARACTERS), MAX_LEVELS, 1), 1_000_000);
 const serial = z
   .number()
   .int()

@@ -104,24 +104,30 @@ export class Federation implements NeighbourEvents {
   }
 
   advertised(neighbour: Neighbour, message: AdvertMessage): void {
-    const { id, kind } = neighbour.settings;
-    if (kind !== ('reach' in message ? 'child' : 'peer')) {
-      const own = this.broker.context.settings.id;
-      const theirKey = 'reach' in message ? CONFIG_KEYS.uplink : CONFIG_KEYS.peer;
-      throw new Refusal(
-        Condition.invalidField,
-        `${id} lists ${own} under ${theirKey}, but ${own} lists it under ${CONFIG_KEYS[kind]}`,
-      );
-    }
+    const { id } = neighbour.settings;
+    this.checkKind(neighbour.settings, message);
     if (this.neighbours.get(id) !== neighbour) return;
     if ('reach' in message) {
       if (this.atlas.learnReach(id, message.reach)) this.newborn.add(neighbour.settings);
     } else {
       const advert = this.atlas.learnAdvert(neighbour.settings, message.advert);
       if (advert) this.flood(advert, neighbour);
+      // Even an old advert counts if it brings the link up, or is this node's own and may have to be outranked.
       else if (neighbour.hasAdvertised && message.advert.origin !== this.atlas.settings.id) return;
     }
     this.redrawSoon();
+  }
+
+  /** Only a child sends a reach and only a peer an advert, so this finds two configs that disagree. */
+  private checkKind({ id, kind }: NeighbourSettings, message: AdvertMessage): void {
+    const isReach = 'reach' in message;
+    if (kind === (isReach ? 'child' : 'peer')) return;
+    const own = this.broker.context.settings.id;
+    const theirKey = isReach ? CONFIG_KEYS.uplink : CONFIG_KEYS.peer;
+    throw new Refusal(
+      Condition.invalidField,
+      `${id} lists ${own} under ${theirKey}, but ${own} lists it under ${CONFIG_KEYS[kind]}`,
+    );
   }
 
   private isUp(neighbour: Neighbour): boolean {

@@ -91,7 +91,7 @@ export class Neighbour implements LinkEvents {
   opened(link: Link): void {
     const { id } = this.broker.context.settings;
     const old = this.link;
-    // Such a broker's connections work side by side. One of them stands for the link: ours, if we dial at all.
+    // Another vendor's connections work side by side. One of them stands for the link: ours, if we dial at all.
     if (this.settings.foreign && !link.isDialled && (old || this.settings.urls.length > 0)) return;
     // When both ends have dialled, both keep the one that the lower name dialled. Otherwise the old one is dead.
     const isKept = !old || old.isDialled === link.isDialled || link.isDialled === id < this.settings.id;

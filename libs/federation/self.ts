@@ -17,6 +17,7 @@ import type { Levels } from '../swim/index.js';
 /** For each Edge, which is room for some 30,000 patterns, and for all in one advert. */
 const MAX_INTEREST_CHARACTERS = { each: 2 ** 21, all: 2 ** 24 };
 const EVERYTHING: Levels[] = [['#']];
+/** The parts of a reach that are empty until its node has advertised. */
 const NOTHING = {
   version: 0,
   birth: 0,
@@ -52,15 +53,13 @@ export function describeSelf(
   const branchOf = (child: NeighbourSettings): Branch => {
     const { id, mount, hears, gate } = child;
     const prefixes = grantedPrefixes(id, child.serves, registry);
-    const given = child.foreign
-      ? { ...NOTHING, prefixes, opaque: child.serves ?? prefixes, interest: child.export, import: EVERYTHING }
-      : // Until a child has said that it is an Edge, it gets no more of another Gateway's topics than a Gateway would.
-        (reaches.get(id) ?? { ...NOTHING, isGateway: true, prefixes, unheard: prefixes, import: EVERYTHING });
+    const given = (!child.foreign && reaches.get(id)) || presumedReach(child, prefixes);
     const claims: string[] = [];
     const isTaken = (name: string) =>
       participants.has(name) || services.has(name) || (topology.holderOf(name) ?? id) !== id;
     const reach = limitClaims(throughGates(given, [gate?.out]), { prefixes, registry, isTaken }, claims);
     if (up.has(id)) refused.push(...claims.map((claim) => `${id} ${claim}`));
+    // The child's patterns under the names that this node uses.
     const here = (patterns: Levels[]) => (mount ? [...mounted(mount, patterns), ...within(hears, patterns)] : patterns);
     const standing = role === 'gateway' ? settings.interest : [];
     const interest = standing.length > 0 ? aggregate([...here(reach.interest), ...standing]) : here(reach.interest);
@@ -95,6 +94,14 @@ export function describeSelf(
     };
   });
   return { links, branches };
+}
+
+/** For a child that has not advertised. Another vendor's broker never does, so its config says it all. */
+function presumedReach({ foreign, serves, export: exported }: NeighbourSettings, prefixes: string[]): Reach {
+  const reach = { ...NOTHING, prefixes, import: EVERYTHING };
+  if (foreign) return { ...reach, opaque: serves ?? prefixes, interest: exported };
+  // Until a child has said that it is an Edge, it gets no more of another Gateway's topics than a Gateway would.
+  return { ...reach, isGateway: true, unheard: prefixes };
 }
 
 /** This node and all below it, as far as these links let anything in. */
