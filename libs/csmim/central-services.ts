@@ -65,7 +65,7 @@ class CentralServices implements Outlet {
 
   idle(): void {}
 
-  /** A flood of requests has filled the queue, or an operator has deleted it. */
+  /** A flood of requests has filled the queue, which ends its subscription. */
   end(): void {
     this.subscribe();
   }

@@ -10,7 +10,7 @@ const DOCUMENT_KIND = 'csmim-registration';
 const OWN_OBJECTS = { [REGISTRATION_PATH]: ['claim', 'renew'], [DIRECTORY_PATH]: ['csmim.obj'] };
 
 /** A participant's last claim. When it lapses its paths are free to claim, but its access rules stay until someone does. */
-export interface Registration {
+interface Registration {
   owner: string;
   /** Undefined once another server has claimed part of it. */
   etag: string | undefined;

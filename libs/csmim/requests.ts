@@ -34,7 +34,7 @@ export class Denial extends Error {
 }
 
 /** Whoever has all the roles of any one list. Undefined is everyone. */
-export type RoleLists = string[][] | undefined;
+type RoleLists = string[][] | undefined;
 
 export interface Access {
   read: RoleLists;

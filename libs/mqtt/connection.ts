@@ -12,8 +12,8 @@ import {
 } from './control-packets.js';
 import { Conversation } from './conversation.js';
 import { ALIAS_MAXIMUM, RECEIVE_MAXIMUM } from './inbound.js';
-import { Intake, type Listening } from './intake.js';
-import type { Workshop } from './line.js';
+import { Intake, type IntakeOwner } from './intake.js';
+import type { Shared } from './line.js';
 import { logIn } from './login.js';
 import { Output } from './output.js';
 import { Objection, objectionTo, Reason } from './reasons.js';
@@ -21,20 +21,24 @@ import type { Holder, Session } from './session.js';
 import type { Sessions } from './sessions.js';
 
 const CONNECT_DEADLINE_MS = 10_000;
+/** TCP's own probes find a lost client that has turned the keep-alive off. */
+const TCP_PROBE_AFTER_MS = 60_000;
+/** A client may be silent for this many of its keep-alive periods [MQTT-3.1.2-22]. */
+const KEEP_ALIVE_GRACE = 1.5;
 const FULL_STORE_PATIENCE_MS = 10_000;
 const WIND_DOWN_MS = 2000;
 const WIND_DOWN_POLL_MS = 20;
 
 /** One socket: its login, its deadlines and its end. */
-export class Connection implements Listening, Holder {
+export class Connection implements IntakeOwner, Holder {
   /** Who has logged in. */
   name: string | undefined;
-  state: Listening['state'] = 'new';
+  state: IntakeOwner['state'] = 'new';
   private dialect = UNKNOWN_DIALECT;
   private session: Session | undefined;
   conversation: Conversation | undefined;
   private readonly intake: Intake;
-  private uncount: (() => void) | undefined;
+  private uncountConnection: (() => void) | undefined;
   private readonly output: Output;
   private timer: Timer | undefined;
   private lastHeardAt = 0;
@@ -42,20 +46,19 @@ export class Connection implements Listening, Holder {
   private isLingering = false;
 
   constructor(
-    private readonly workshop: Workshop,
+    private readonly shared: Shared,
     private readonly sessions: Sessions,
     private readonly socket: Socket,
     private readonly door: Doorkeeper,
     private readonly closed: () => void,
   ) {
-    const { clock } = workshop.broker.context;
+    const { clock } = shared.broker.context;
     this.output = new Output(socket, clock, () => this.run(() => {}));
     this.timer = clock.after(CONNECT_DEADLINE_MS, () =>
       this.close(new Objection(Reason.unavailable, 'the login has taken too long')),
     );
-    this.intake = new Intake(workshop.broker, socket, this.output, this);
-    // TCP's own probes find a lost client that has turned the keep-alive off.
-    socket.setNoDelay(true).setKeepAlive(true, 60_000);
+    this.intake = new Intake(shared.broker, socket, this.output, this);
+    socket.setNoDelay(true).setKeepAlive(true, TCP_PROBE_AFTER_MS);
     socket.on('data', (chunk: Buffer) => {
       this.lastHeardAt = clock.elapsed();
       this.run(() => this.intake.push(chunk));
@@ -65,15 +68,15 @@ export class Connection implements Listening, Holder {
     socket.on('close', () => this.state !== 'logging-in' && this.run(() => this.leave()));
   }
 
-  count(): void {
-    this.uncount = this.workshop.broker.allowances.take(this.name!, 'connections');
+  countConnection(): void {
+    this.uncountConnection = this.shared.broker.allowances.take(this.name!, 'connections');
   }
 
   /** Starts nothing new, lets what is in flight be acknowledged, and closes. */
   windDown(objection: Objection): void {
     if (this.state === 'winding-down') return;
     if (this.state !== 'open' || this.isLingering) return this.close(objection);
-    const { clock } = this.workshop.broker.context;
+    const { clock } = this.shared.broker.context;
     const { inbound, outbound } = this.conversation!;
     this.state = 'winding-down';
     outbound.isWindingDown = true;
@@ -97,7 +100,7 @@ export class Connection implements Listening, Holder {
     this.state = 'closed';
     this.timer?.cancel();
     this.intake.stop();
-    this.uncount?.();
+    this.uncountConnection?.();
     if (farewell) this.output.send(farewell);
     this.output.end();
     this.conversation?.close();
@@ -109,16 +112,16 @@ export class Connection implements Listening, Holder {
       address: this.door.address,
       cause: objection?.message,
     };
-    this.workshop.broker.context.log[objection ? 'info' : 'debug'](fields, 'MQTT connection closed');
+    this.shared.broker.context.log[objection ? 'info' : 'debug'](fields, 'MQTT connection closed');
   }
 
-  /** Whatever goes wrong ends this connection and no other. */
+  /** Runs a step, and then lets both directions move on. Whatever goes wrong ends this connection and no other. */
   run(step: () => void): void {
     if (this.state === 'closed') return;
     try {
       step();
       if (this.isLingering && !this.intake.isHolding) return this.close();
-      this.conversation?.outbound.wake();
+      this.conversation?.outbound.feeds.wake();
       this.intake.regulate();
     } catch (error) {
       this.fail(error);
@@ -127,16 +130,20 @@ export class Connection implements Listening, Holder {
 
   private fail(error: unknown): void {
     if (error instanceof Objection || error instanceof Refusal) return this.close(objectionTo(error));
-    this.workshop.broker.context.log.error({ err: error }, 'a connection failed');
+    this.shared.broker.context.log.error({ err: error }, 'a connection failed');
     this.close(new Objection(Reason.unspecified, 'internal error'));
   }
 
-  /** A client that sends at QoS 0 cannot know what still waits. It keeps its place until that is taken, to bound it. */
+  /**
+   * The client has gone. At QoS 0 it could not know that messages of its own still wait, so they are taken before the
+   * connection closes. Meanwhile it counts against its participant's limit, which bounds what waits.
+   */
   private leave(): void {
     if (this.state !== 'open' || !this.intake.isHolding) return this.close();
-    this.isLingering = this.conversation!.outbound.isWindingDown = true;
+    this.isLingering = true;
+    this.conversation!.outbound.isWindingDown = true;
     this.output.end();
-    const { commits, context } = this.workshop.broker;
+    const { commits, context } = this.shared.broker;
     // It may be this session's own backlog that keeps the store full.
     const wait = () => {
       this.timer?.cancel();
@@ -145,8 +152,9 @@ export class Connection implements Listening, Holder {
     wait();
   }
 
+  /** Takes CONNECT (§3.1.4). */
   begin(packet: Buffer): void {
-    const { broker } = this.workshop;
+    const { broker } = this.shared;
     this.state = 'logging-in';
     this.dialect = { ...UNKNOWN_DIALECT, version: readVersion(packet) };
     const connect = readConnect(packet, this.dialect.version);
@@ -180,7 +188,7 @@ export class Connection implements Listening, Holder {
     };
     this.state = 'open';
     this.conversation = new Conversation({
-      ...this.workshop,
+      ...this.shared,
       session,
       dialect,
       output,
@@ -188,17 +196,17 @@ export class Connection implements Listening, Holder {
       close: (objection) => (objection ? this.close(objection) : this.leave()),
     });
     this.timer?.cancel();
-    this.lastHeardAt = this.workshop.broker.context.clock.elapsed();
-    if (keepAliveSeconds > 0) this.watch(1500 * keepAliveSeconds); // [MQTT-3.1.2-22]
+    this.lastHeardAt = this.shared.broker.context.clock.elapsed();
+    if (keepAliveSeconds > 0) this.watchSilence(1000 * keepAliveSeconds * KEEP_ALIVE_GRACE);
     this.intake.takeHeld();
     if (this.socket.closed) this.leave();
   }
 
-  private watch(maxSilenceMs: number): void {
-    const { clock } = this.workshop.broker.context;
+  private watchSilence(maxSilenceMs: number): void {
+    const { clock } = this.shared.broker.context;
     if (this.intake.isHeldBack) this.lastHeardAt = clock.elapsed();
     const leftMs = this.lastHeardAt + maxSilenceMs - clock.elapsed();
-    if (leftMs > 0) this.timer = clock.after(leftMs, () => this.watch(maxSilenceMs));
+    if (leftMs > 0) this.timer = clock.after(leftMs, () => this.watchSilence(maxSilenceMs));
     else this.close(new Objection(Reason.keepAliveTimeout, `nothing has come for ${maxSilenceMs / 1000} s`));
   }
 }

@@ -4,7 +4,7 @@ import type { Line } from './line.js';
 import { Outbound } from './outbound.js';
 import { Objection, Reason, violation } from './reasons.js';
 import { subscribe, unsubscribe } from './subscribe.js';
-import { First, readAcknowledgement, readPublish } from './traffic-packets.js';
+import { FirstByte, readAcknowledgement, readPublish } from './traffic-packets.js';
 
 const PINGRESP = Buffer.from([0xd0, 0]);
 
@@ -30,21 +30,21 @@ export class Conversation {
     const first = packet[0]!;
     if (this.isOver) return;
     switch (first) {
-      case First.puback:
-      case First.pubrec:
-      case First.pubcomp: {
+      case FirstByte.puback:
+      case FirstByte.pubrec:
+      case FirstByte.pubcomp: {
         const { id, isRefusal } = readAcknowledgement(packet);
         return this.outbound.acknowledged(first, id, isRefusal);
       }
-      case First.pubrel:
+      case FirstByte.pubrel:
         return this.inbound.release(readAcknowledgement(packet).id);
-      case First.subscribe:
+      case FirstByte.subscribe:
         return this.subscribe(packet);
-      case First.unsubscribe:
+      case FirstByte.unsubscribe:
         return this.unsubscribe(packet);
-      case First.pingreq:
+      case FirstByte.pingreq:
         return this.line.reply(PINGRESP);
-      case First.disconnect:
+      case FirstByte.disconnect:
         return this.disconnect(packet);
       default:
         return this.inbound.publish(readPublish(packet, this.line.dialect.version));
@@ -55,7 +55,7 @@ export class Conversation {
     const { broker, session, dialect } = this.line;
     const packet = readControl<'subscribe'>(bytes, dialect.version);
     const results = subscribe(broker, session, packet);
-    this.outbound.followFilters();
+    this.outbound.feeds.followFilters();
     const codeOf = ({ reason }: Objection) => (dialect.version === 5 ? reason : Reason.unspecified);
     const granted = results.map((result) => (result instanceof Objection ? codeOf(result) : result));
     const problem = results.find((result) => result instanceof Objection)?.message;
@@ -70,10 +70,10 @@ export class Conversation {
     const packet = readControl<'unsubscribe'>(bytes, dialect.version);
     for (const text of packet.unsubscriptions) {
       const group = session.groups.get(text);
-      if (group) this.outbound.retire(group.subscription);
+      if (group) this.outbound.feeds.retire(group.subscription);
     }
     const granted = unsubscribe(broker, session, packet);
-    this.outbound.followFilters();
+    this.outbound.feeds.followFilters();
     this.inbound.replyAfterCommit(writeControl({ cmd: 'unsuback', messageId: packet.messageId, granted }, dialect));
   }
 
@@ -83,7 +83,7 @@ export class Conversation {
     const { reasonCode = Reason.success, properties } = readControl<'disconnect'>(bytes, dialect.version);
     const expirySeconds = properties?.sessionExpiryInterval;
     if (expirySeconds && session.details.expirySeconds === 0) violation('the session was not to be kept'); // §3.14.2.2.2
-    if (expirySeconds !== undefined) session.note({ expirySeconds });
+    if (expirySeconds !== undefined) session.updateDetails({ expirySeconds });
     if (reasonCode === Reason.success) session.dropWill(); // [MQTT-3.14.4-3]
     this.line.close();
   }

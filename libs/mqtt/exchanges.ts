@@ -45,7 +45,7 @@ export class Exchanges {
     return this.flights.size < MAX_ID;
   }
 
-  freeId(): number {
+  nextFreeId(): number {
     do this.lastId = (this.lastId % MAX_ID) + 1;
     while (this.flights.has(this.lastId));
     return this.lastId;

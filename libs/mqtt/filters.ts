@@ -30,7 +30,7 @@ export function filterOf({ topic, qos, nl, rap }: ISubscription, id: number | un
 }
 
 /** How the messages of one topic go to a client. */
-export interface Manner {
+interface Manner {
   /** Undefined if MQTT cannot spell it. */
   topic: string | undefined;
   isWanted: boolean;

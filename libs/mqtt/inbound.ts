@@ -4,7 +4,7 @@ import { writeControl } from './control-packets.js';
 import type { Line } from './line.js';
 import { Objection, objectionTo, Reason, violation } from './reasons.js';
 import { readTopicName } from './topics.js';
-import { First, type Publish } from './traffic-packets.js';
+import { FirstByte, type Publish } from './traffic-packets.js';
 import { draftOf } from './translation.js';
 import { type Turn, Turns } from './turns.js';
 
@@ -48,7 +48,8 @@ export class Inbound {
     const turn = this.turns.take();
     const answer = (refusal?: unknown) => {
       if (refusal) this.refuse(turn, qos, id, objectionTo(refusal));
-      else this.turns.ready(turn, () => qos > 0 && this.acknowledge(qos === 1 ? First.puback : First.pubrec, id));
+      else
+        this.turns.ready(turn, () => qos > 0 && this.acknowledge(qos === 1 ? FirstByte.puback : FirstByte.pubrec, id));
     };
     try {
       broker.submit(
@@ -69,7 +70,7 @@ export class Inbound {
   release(id: number): void {
     const { exchanges } = this.line.session;
     if (exchanges.received.delete(id)) exchanges.save();
-    this.inTurnAfterCommit(() => this.acknowledge(First.pubcomp, id));
+    this.inTurnAfterCommit(() => this.acknowledge(FirstByte.pubcomp, id));
   }
 
   replyAfterCommit(packet: Buffer): void {
@@ -80,7 +81,7 @@ export class Inbound {
   private repeat(id: number): void {
     const { received } = this.line.session.exchanges;
     this.inTurnAfterCommit(() => {
-      if (received.has(id)) this.acknowledge(First.pubrec, id);
+      if (received.has(id)) this.acknowledge(FirstByte.pubrec, id);
       else this.line.close(new Objection(Reason.unspecified, `message ${id} is not held; send it again`));
     });
   }

@@ -6,7 +6,7 @@ import { Framer } from './framer.js';
 import { RECEIVE_MAXIMUM } from './inbound.js';
 import type { Output } from './output.js';
 import { malformed, Objection, Reason, violation } from './reasons.js';
-import { First } from './traffic-packets.js';
+import { FirstByte } from './traffic-packets.js';
 
 /** For any packet but PUBLISH. */
 const MAX_CONTROL_BYTES = 192 << 10;
@@ -16,19 +16,19 @@ const MAX_UNANSWERED = 4 * RECEIVE_MAXIMUM;
 const MAX_UNREAD_REPLY_BYTES = 256 << 10;
 const RATE_POLL_MS = 50;
 
-const KNOWN: ReadonlySet<number> = new Set(Object.values(First));
+const KNOWN: ReadonlySet<number> = new Set(Object.values(FirstByte));
 /** These pass messages that wait. It is a subscriber's acknowledgements that make room in the store. */
 const URGENT: ReadonlySet<number> = new Set([
-  First.puback,
-  First.pubrec,
-  First.pubcomp,
-  First.pingreq,
-  First.disconnect,
+  FirstByte.puback,
+  FirstByte.pubrec,
+  FirstByte.pubcomp,
+  FirstByte.pingreq,
+  FirstByte.disconnect,
 ]);
-const isPublish = (first: number) => (first & 0xf0) === First.publish;
+const isPublish = (first: number) => (first & 0xf0) === FirstByte.publish;
 
 /** The connection that packets are for. */
-export interface Listening {
+export interface IntakeOwner {
   readonly state: 'new' | 'logging-in' | 'open' | 'winding-down' | 'closed';
   readonly name: string | undefined;
   readonly conversation: Conversation | undefined;
@@ -46,6 +46,7 @@ export class Intake {
   private readonly held: Buffer[] = [];
   private heldBytes = 0;
   private cancelWait: (() => void) | undefined;
+  /** The store is behind with its commits, and some of what waits for it is this client's. */
   private isBehind = false;
   private hasHadDisconnect = false;
 
@@ -53,7 +54,7 @@ export class Intake {
     private readonly broker: Broker,
     private readonly socket: Socket,
     private readonly output: Output,
-    private readonly connection: Listening,
+    private readonly connection: IntakeOwner,
   ) {
     this.maxPacketBytes = Math.min(broker.context.settings.limits.maxMessageBytes, MAX_VARIABLE_INTEGER);
   }
@@ -79,15 +80,16 @@ export class Intake {
   }
 
   takeHeld(): void {
-    for (const packet of this.release()) this.take(packet);
+    for (const packet of this.emptyHeld()) this.take(packet);
   }
 
   /** For when nothing can wait any more: what is beyond a limit is refused. */
   takeLast(): void {
     const { connection } = this;
-    for (const packet of this.release()) if (connection.state === 'open') connection.conversation!.take(packet);
+    for (const packet of this.emptyHeld()) if (connection.state === 'open') connection.conversation!.take(packet);
   }
 
+  /** Arranges to try the held packets again, and pauses or resumes the socket. */
   regulate(): void {
     const { connection } = this;
     const { commits, context } = this.broker;
@@ -117,7 +119,7 @@ export class Intake {
 
   private check(first: number, packetBytes: number): void {
     if (!isPublish(first) && !KNOWN.has(first)) malformed(`a client sends no packet that begins with ${first}`); // §2.1.3
-    if ((first === First.connect) !== (this.connection.state === 'new')) violation('CONNECT comes first, and once'); // §3.1
+    if ((first === FirstByte.connect) !== (this.connection.state === 'new')) violation('CONNECT comes first, and once'); // §3.1
     const maxBytes = isPublish(first) ? this.maxPacketBytes : MAX_CONTROL_BYTES;
     if (packetBytes <= maxBytes) return;
     throw new Objection(Reason.packetTooLarge, `the packet has ${packetBytes} bytes; the limit is ${maxBytes}`);
@@ -125,7 +127,7 @@ export class Intake {
 
   private arrive(packet: Buffer): void {
     if (this.hasHadDisconnect) return; // [MQTT-3.14.4-1]
-    this.hasHadDisconnect = packet[0] === First.disconnect;
+    this.hasHadDisconnect = packet[0] === FirstByte.disconnect;
     this.take(packet);
   }
 
@@ -146,7 +148,7 @@ export class Intake {
     return state === 'open' && this.broker.commits.hasRoom && this.broker.allowances.credit(name!) > 0;
   }
 
-  private release(): Buffer[] {
+  private emptyHeld(): Buffer[] {
     this.heldBytes = 0;
     return this.held.splice(0);
   }

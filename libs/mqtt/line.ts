@@ -7,14 +7,14 @@ import type { Session } from './session.js';
 import type { PacketWriter } from './traffic-packets.js';
 
 /** What all of a listener's connections share. */
-export interface Workshop {
+export interface Shared {
   readonly broker: Broker;
   readonly packets: PacketWriter;
   readonly messages: Writer;
 }
 
 /** A connection whose client has logged in, as its two directions see it. */
-export interface Line extends Workshop {
+export interface Line extends Shared {
   readonly session: Session;
   readonly dialect: Dialect;
   readonly output: Output;

@@ -3,7 +3,7 @@ import type { Broker } from '../broker/index.js';
 import { Writer } from '../encoding/index.js';
 import type { Doorkeeper } from '../security/index.js';
 import { Connection } from './connection.js';
-import type { Workshop } from './line.js';
+import type { Shared } from './line.js';
 import { Objection, Reason } from './reasons.js';
 import { Sessions } from './sessions.js';
 import { PacketWriter } from './traffic-packets.js';
@@ -11,11 +11,11 @@ import { PacketWriter } from './traffic-packets.js';
 /** Serves MQTT 5 and 3.1.1 from the broker's own queues and store. Making it takes up the stored sessions and wills. */
 export class MqttListener {
   private readonly connections = new Set<Connection>();
-  private readonly workshop: Workshop;
+  private readonly shared: Shared;
   private readonly sessions: Sessions;
 
   constructor(broker: Broker) {
-    this.workshop = { broker, packets: new PacketWriter(), messages: new Writer() };
+    this.shared = { broker, packets: new PacketWriter(), messages: new Writer() };
     this.sessions = new Sessions(broker);
   }
 
@@ -25,7 +25,7 @@ export class MqttListener {
 
   accept(socket: Socket, door: Doorkeeper): void {
     if (this.sessions.isStopped || socket.destroyed) return void socket.destroy();
-    const connection = new Connection(this.workshop, this.sessions, socket, door, () =>
+    const connection = new Connection(this.shared, this.sessions, socket, door, () =>
       this.connections.delete(connection),
     );
     this.connections.add(connection);

@@ -1,14 +1,13 @@
-import type { Settlement, Subscription } from '../broker/index.js';
+import type { Settlement } from '../broker/index.js';
 import type { Copy } from '../journal/index.js';
 import { contentOf, type Envelope, type Hop } from '../message/index.js';
 import type { Refusal } from '../swim/index.js';
 import { writeControl } from './control-packets.js';
 import type { Exchanges, Flight } from './exchanges.js';
-import { type Delivery, Feed, type FeedEnd } from './feed.js';
-import { Manners } from './filters.js';
+import { type Delivery, type Feed, type FeedEnd, Feeds } from './feeds.js';
 import type { Line } from './line.js';
 import { objectionTo, Reason, violation } from './reasons.js';
-import { First, type Publish } from './traffic-packets.js';
+import { FirstByte, type Publish } from './traffic-packets.js';
 import { propertiesOf } from './translation.js';
 import { Turns } from './turns.js';
 
@@ -21,9 +20,8 @@ const DEFAULT_QOS = 1;
 /** Sends a client the messages of its subscriptions. Unacknowledged ones stay in the broker's queue, not here. */
 export class Outbound implements FeedEnd {
   isWindingDown = false;
+  readonly feeds: Feeds;
   private readonly exchanges: Exchanges;
-  private readonly own: Feed;
-  private readonly feeds = new Map<Subscription, Feed>();
   private readonly unacknowledged = new Map<number, Delivery>();
   /** Flights of an earlier connection. Their copies come from the queue again, and keep their ids [MQTT-4.4.0-1]. */
   private readonly interrupted = new Map<Copy, Flight>();
@@ -34,15 +32,13 @@ export class Outbound implements FeedEnd {
   private readonly aliases = new Map<string, number>();
 
   constructor(private readonly line: Line) {
-    const { exchanges, subscription } = line.session;
+    const { exchanges } = line.session;
     this.exchanges = exchanges;
     for (const flight of exchanges.flights.values()) {
       if (flight.copy === undefined) this.release(flight);
       else this.interrupted.set(flight.copy, flight);
     }
-    this.own = new Feed(line.broker, subscription, new Manners([]), this);
-    this.feeds.set(subscription, this.own);
-    this.followFilters();
+    this.feeds = new Feeds(line.broker, line.session, this);
   }
 
   get inFlightCount(): number {
@@ -60,36 +56,6 @@ export class Outbound implements FeedEnd {
     );
   }
 
-  /** The session's filters have changed. */
-  followFilters(): void {
-    const { broker, session } = this.line;
-    for (const feed of this.feeds.values()) feed.isRetired = feed !== this.own;
-    this.own.manners = new Manners(session.filters);
-    for (const { filter, subscription } of session.groups.values()) {
-      const manners = new Manners([filter]);
-      const feed = this.feeds.get(subscription) ?? new Feed(broker, subscription, manners, this);
-      this.feeds.set(subscription, Object.assign(feed, { manners, isRetired: false }));
-    }
-  }
-
-  /** Stops a share group's messages before the session leaves it, which may end the group. */
-  retire(subscription: Subscription): void {
-    const feed = this.feeds.get(subscription);
-    if (feed) feed.isRetired = true;
-  }
-
-  /** There may be room for more. The feed that fills it goes last next time, so that a busy one starves no other. */
-  wake(): void {
-    for (const [subscription, feed] of this.isReady ? [...this.feeds] : []) {
-      const isDone = feed.isRetired && feed.consumer.unsettledCount === 0;
-      if (isDone) feed.consumer.close();
-      else feed.consumer.wake();
-      if (isDone || !this.isReady) this.feeds.delete(subscription);
-      if (!isDone) this.feeds.set(subscription, feed);
-      if (!this.isReady) return;
-    }
-  }
-
   send(delivery: Delivery, envelope: Envelope, hop: Hop, body: Buffer): boolean {
     const { feed, ticket } = delivery;
     const { broker, dialect } = this.line;
@@ -105,7 +71,7 @@ export class Outbound implements FeedEnd {
     const content = contentOf(body);
     const properties = dialect.version === 5 ? propertiesOf(envelope, hop, content, broker.context.clock.now()) : {};
     properties.subscriptionIds = manner.subscriptionIds;
-    const id = qos === 0 ? 0 : (resumed?.id ?? this.exchanges.freeId());
+    const id = qos === 0 ? 0 : (resumed?.id ?? this.exchanges.nextFreeId());
     const head = this.headOf({
       topic: manner.topic,
       qos,
@@ -132,26 +98,27 @@ export class Outbound implements FeedEnd {
     const flight = this.exchanges.flights.get(id);
     const delivery = this.unacknowledged.get(id);
     if (!flight) {
-      if (first !== First.pubrec || isRefusal) return;
+      if (first !== FirstByte.pubrec || isRefusal) return;
       const packet = { cmd: 'pubrel', messageId: id, reasonCode: Reason.packetIdNotFound } as const;
       return this.line.reply(writeControl(packet, this.line.dialect));
     }
     if (delivery) {
-      if (first !== (flight.qos === 1 ? First.puback : First.pubrec)) violation(`message ${id} has QoS ${flight.qos}`);
+      if (first !== (flight.qos === 1 ? FirstByte.puback : FirstByte.pubrec))
+        violation(`message ${id} has QoS ${flight.qos}`);
       this.unacknowledged.delete(id);
       delivery.feed.consumer.settle(delivery.ticket, isRefusal ? 'rejected' : 'accepted');
       if (flight.qos === 2 && !isRefusal) this.release(flight);
-      else this.land(flight); // [MQTT-4.4.0-2]
-    } else if (first === First.pubcomp && flight.copy === undefined) this.land(flight);
+      else this.finish(flight); // [MQTT-4.4.0-2]
+    } else if (first === FirstByte.pubcomp && flight.copy === undefined) this.finish(flight);
   }
 
   /** What has not come again by now has expired meanwhile. The client may still hold the id of one at QoS 2. */
   idle(feed: Feed): void {
-    if (feed !== this.own || !this.line.broker.context.mayDeliver()) return;
+    if (feed !== this.feeds.own || !this.line.broker.context.mayDeliver()) return;
     for (const [copy, flight] of this.interrupted) {
       this.interrupted.delete(copy);
       if (flight.qos === 2) this.release(flight);
-      else this.land(flight);
+      else this.finish(flight);
     }
   }
 
@@ -163,8 +130,8 @@ export class Outbound implements FeedEnd {
   close(): void {
     this.isWindingDown = true;
     this.settle();
-    for (const [id, { feed }] of this.unacknowledged) if (feed !== this.own) this.exchanges.flights.delete(id);
-    for (const feed of this.feeds.values()) feed.consumer.close();
+    for (const [id, { feed }] of this.unacknowledged) if (feed !== this.feeds.own) this.exchanges.flights.delete(id);
+    this.feeds.close();
   }
 
   /** The first topics get aliases, as many as the client allows (§3.3.2.3.4). */
@@ -180,18 +147,19 @@ export class Outbound implements FeedEnd {
     return head;
   }
 
+  /** The client has a message of QoS 2, and is sent PUBREL. */
   private release(flight: Flight): void {
     flight.copy = undefined;
-    this.transmit(true, this.line.packets.acknowledgement(First.pubrel, flight.id));
+    this.transmit(true, this.line.packets.acknowledgement(FirstByte.pubrel, flight.id));
   }
 
-  private land({ id, qos }: Flight): void {
+  private finish({ id, qos }: Flight): void {
     this.exchanges.flights.delete(id);
     if (qos === 2) this.exchanges.save();
   }
 
   /** A step of QoS 2 is stored before the client learns of it. Later packets wait behind it, to stay in order. */
-  private transmit(isStep: boolean, head: Buffer, payload?: Buffer): void {
+  private transmit(isQos2Step: boolean, head: Buffer, payload?: Buffer): void {
     const { output, broker } = this.line;
     const byteCount = head.length + (payload?.length ?? 0);
     const turn = this.turns.take();
@@ -201,7 +169,7 @@ export class Outbound implements FeedEnd {
       if (payload) output.send(payload);
     };
     this.waitingBytes += byteCount;
-    if (!isStep || !this.exchanges.isStored) return this.turns.ready(turn, send);
+    if (!isQos2Step || !this.exchanges.isStored) return this.turns.ready(turn, send);
     this.exchanges.save();
     broker.context.journal.committer.afterCommit(() => this.turns.ready(turn, send));
   }
@@ -210,7 +178,7 @@ export class Outbound implements FeedEnd {
     if (this.toSettle.push([delivery, settlement]) === 1) {
       this.line.broker.context.clock.soon(() => {
         this.settle();
-        this.wake();
+        this.feeds.wake();
       });
     }
     return true;

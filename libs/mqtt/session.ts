@@ -20,12 +20,14 @@ export interface Details {
   shared: Filter[];
 }
 
+/** The connection that has a session now. */
 export interface Holder {
   /** Throws a Refusal if its participant has its limit of connections. */
-  count(): void;
+  countConnection(): void;
   close(objection: Objection): void;
 }
 
+/** What a session needs of the node's `Sessions`. */
 export interface SessionHome {
   broker: Broker;
   shares: Shares;
@@ -66,7 +68,7 @@ export class Session {
     return { name: owner, kind: 'participant', roles, session: name };
   }
 
-  /** Its subscription can also be ended by an operator, or by reaching its limit. */
+  /** Its subscription can also be ended by the broker: if its queue fills, or its participant has long left the config. */
   get isEnded(): boolean {
     return this.subscription.queue.isDeleted;
   }
@@ -88,7 +90,7 @@ export class Session {
     this.holder = undefined;
     this.stopTimer();
     if (this.details.expirySeconds === 0 || this.isEnded) return this.end();
-    if (this.details.leftAt === undefined) this.note({ leftAt: this.home.broker.context.clock.now() });
+    if (this.details.leftAt === undefined) this.updateDetails({ leftAt: this.home.broker.context.clock.now() });
     this.keepTime();
   }
 
@@ -111,7 +113,7 @@ export class Session {
     this.timer?.cancel();
   }
 
-  note(changes: Partial<Details>): void {
+  updateDetails(changes: Partial<Details>): void {
     if (this.isEnded) return;
     this.home.broker.subscriptions.update(this.subscription, { details: { ...this.details, ...changes } });
   }
@@ -141,6 +143,7 @@ export class Session {
     }
   }
 
+  /** For a session with no connection: sends the will and ends the session, each when it is due. */
   private keepTime(): void {
     const { clock } = this.home.broker.context;
     const { leftAt = 0, expirySeconds } = this.details;
@@ -157,6 +160,6 @@ export class Session {
     this.will = undefined;
     if (!will) return;
     publishWill(this.home, will);
-    this.note({ willId: undefined });
+    this.updateDetails({ willId: undefined });
   }
 }

@@ -49,7 +49,7 @@ export class Sessions implements SessionHome {
 
     const takenOver = new Objection(Reason.takenOver, 'another connection has taken over the session');
     this.byClientId.get(clientId)?.holder?.close(takenOver); // [MQTT-3.1.4-3]
-    holder.count();
+    holder.countConnection();
     const old = this.byClientId.get(clientId);
     const isPresent = old?.client.name === client.name && !old.isEnded && !connect.isCleanStart;
     if (!isPresent) old?.end(); // [MQTT-3.1.2-4]

@@ -6,6 +6,7 @@ import type { Session } from './session.js';
 
 /** A session's filters are stored together, so each change costs as much as all of them. */
 const MAX_FILTERS = 1024;
+const TOO_MANY_FILTERS = `a session has at most ${MAX_FILTERS} filters`;
 const RetainHandling = { always: 0, ifNew: 1 } as const;
 
 /** §3.8.4. Returns the QoS granted to each filter, or why it is refused. */
@@ -24,7 +25,7 @@ export function subscribe(broker: Broker, session: Session, packet: ISubscribePa
       const isNew = !filters.has(filter.text) && !session.groups.has(filter.text);
       subscriptions.check(client.name, filter);
       if (isNew && filters.size + session.groups.size >= MAX_FILTERS) {
-        return new Objection(Reason.quotaExceeded, `a session has at most ${MAX_FILTERS} filters`);
+        return new Objection(Reason.quotaExceeded, TOO_MANY_FILTERS);
       }
       if (filter.group) session.joinGroup(filter);
       else filters.set(filter.text, filter); // [MQTT-3.8.4-3]
@@ -43,6 +44,7 @@ export function subscribe(broker: Broker, session: Session, packet: ISubscribePa
     const patterns = new Set([...toReplay].map((text) => filters.get(text)?.pattern));
     for (const binding of subscription.bindings) if (patterns.has(binding.pattern)) retained.replay(binding);
   } catch (error) {
+    // The filters that are not shared are refused together. The groups have been joined, and are stored.
     const objection = objectionTo(error);
     results = results.map((result) => (result instanceof Objection || result.group ? result : objection));
     store(broker, session, session.filters);
@@ -63,8 +65,7 @@ export function unsubscribe(broker: Broker, session: Session, { unsubscriptions 
 
 function checkCount({ length }: unknown[]): void {
   if (length === 0) violation('the packet names no topic filter'); // [MQTT-3.8.3-2] [MQTT-3.10.3-2]
-  if (length > 2 * MAX_FILTERS)
-    throw new Objection(Reason.quotaExceeded, `a session has at most ${MAX_FILTERS} filters`);
+  if (length > 2 * MAX_FILTERS) throw new Objection(Reason.quotaExceeded, TOO_MANY_FILTERS);
 }
 
 function store({ subscriptions }: Broker, session: Session, filters: readonly Filter[]): void {

@@ -9,7 +9,7 @@ import { malformed, Objection, Reason, violation } from './reasons.js';
 export type Version = 4 | 5;
 
 /** The first byte of each packet that a client may send. That of PUBLISH has flags in its low half (§2.1). */
-export const First = {
+export const FirstByte = {
   connect: 0x10,
   publish: 0x30,
   puback: 0x40,
@@ -152,7 +152,7 @@ export class PacketWriter {
     const length = 2 + topic.length + (qos > 0 ? 2 : 0) + propertyBytes + publish.payload.length;
     if (this.hasOverflowed || 1 + variableIntegerBytes(length) + length > maxPacketBytes) return undefined;
 
-    packets.byte(First.publish | (isDuplicate ? Flag.duplicate : 0) | (qos << 1) | (isRetained ? Flag.retain : 0));
+    packets.byte(FirstByte.publish | (isDuplicate ? Flag.duplicate : 0) | (qos << 1) | (isRetained ? Flag.retain : 0));
     writeVariableInteger(packets, length);
     this.writeField(packets, topic);
     if (qos > 0) writeTwoBytes(packets, publish.id);
