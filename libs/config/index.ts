@@ -1,7 +1,7 @@
 export { endpointOf, isLoopback, usesTls } from '../endpoint/index.js';
-export { DOMAINS, type Domain, domainProblem } from './border-keys.js';
+export { DOMAINS, type Domain, domainProblem } from './border.js';
 export { ConfigFile, type Environment, isRecord } from './config-file.js';
-export type { ForeignSettings } from './foreign-keys.js';
+export type { ForeignSettings } from './foreign-broker.js';
 export { loginKeys, nodeKeys, participantLimitKeys } from './keys.js';
 export {
   formatPasswordHash,
@@ -12,7 +12,7 @@ export {
   SALT_BYTES,
   type ScryptCost,
 } from './password-hash.js';
-export { certificatesIn, commonNameOf, parseCertificates, tlsStrength } from './pem-files.js';
+export { certificatesIn, commonNameOf, parseCertificates, tlsStrength } from './certificates.js';
 export { ConfigError, fileProblem, type Problem } from './problem.js';
 export { readSettings, roleOf } from './read-settings.js';
 export { checkRegion } from './region-rules.js';
@@ -38,7 +38,7 @@ export type {
   Role,
   TlsSettings,
 } from './settings.js';
-export type { StoreSettings } from './store-keys.js';
+export type { StoreSettings } from './store.js';
 export {
   byIdentifier,
   durationMs,
@@ -55,5 +55,5 @@ export {
   selector,
   wholeNumber,
 } from './values.js';
-export type { LockoutSettings } from './watch-keys.js';
+export type { LockoutSettings } from './thresholds.js';
 export { type CheckedNode, type Wire, Wiring } from './wiring.js';

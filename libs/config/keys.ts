@@ -1,10 +1,10 @@
 import type { z } from 'zod';
 import type { Selector } from '../routing/index.js';
-import { borderKeys, domain, mountKeys } from './border-keys.js';
-import { foreignSchema } from './foreign-keys.js';
+import { borderKeys, domain, mountKeys } from './border.js';
+import { foreignSchema } from './foreign-broker.js';
 import type { ServiceConfig } from './service-keys.js';
 import type { ParticipantLimits, ParticipantSettings } from './settings.js';
-import { storeSchema } from './store-keys.js';
+import { storeSchema } from './store.js';
 import {
   address,
   byIdentifier,
@@ -23,7 +23,7 @@ import {
   sizeBytes,
   wholeNumber,
 } from './values.js';
-import { alertsSchema, lockoutSchema } from './watch-keys.js';
+import { alertsSchema, lockoutSchema } from './thresholds.js';
 
 const MAX_COUNT = 1_000_000_000;
 

@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
 import { usesTls } from '../endpoint/index.js';
-import { checkMounts, type Domain, readBorder } from './border-keys.js';
+import { checkMounts, type Domain, readBorder } from './border.js';
 import type { ConfigFile } from './config-file.js';
-import { checkForeignLinks } from './foreign-keys.js';
+import { checkForeignLinks } from './foreign-broker.js';
 import type { LinkConfig, NodeConfig } from './keys.js';
-import { readAuthority } from './pem-files.js';
+import { readAuthority } from './certificates.js';
 import { formatPath, type KeyPath } from './problem.js';
 import type { NeighbourSettings } from './settings.js';
 

@@ -1,17 +1,17 @@
 import type { z } from 'zod';
 import { ownTopics, prefixOf } from '../swim/index.js';
 import { checkAliases } from './aliases.js';
-import { REGIONAL_TOPICS } from './border-keys.js';
+import { REGIONAL_TOPICS } from './border.js';
 import { type ConfigFile, isRecord } from './config-file.js';
 import { type NodeConfig, nodeKeys } from './keys.js';
 import { linksOf, readNeighbours } from './links.js';
-import { certificatesIn, readTls } from './pem-files.js';
+import { certificatesIn, readTls } from './certificates.js';
 import { applyRegistry } from './registry-file.js';
 import { readRevocationLists } from './revocation-lists.js';
 import { checkRules } from './rules.js';
 import { readIssuers, readServices } from './services.js';
 import type { NodeSettings, Role } from './settings.js';
-import { readStore } from './store-keys.js';
+import { readStore } from './store.js';
 import { validate } from './validate.js';
 
 const PARTICIPANT_LIMITS = { connections: 2000, links: 30_000, subscriptions: 25_000, storeSize: 8 * 2 ** 30 };

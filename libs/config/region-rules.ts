@@ -1,11 +1,11 @@
 import { isLoopback, usesTls } from '../endpoint/index.js';
 import { covers, intersect, mounted, passes } from '../routing/index.js';
 import { formatTopic } from '../swim/index.js';
-import { checkMounts, domainProblem, REGIONAL_TOPICS } from './border-keys.js';
+import { checkMounts, domainProblem, REGIONAL_TOPICS } from './border.js';
 import { isRecord } from './config-file.js';
 import type { KeyPath } from './problem.js';
 import type { NeighbourSettings } from './settings.js';
-import type { StoreSettings } from './store-keys.js';
+import type { StoreSettings } from './store.js';
 import { identifier } from './values.js';
 import { type CheckedNode, OPPOSITES, Wiring } from './wiring.js';
 

@@ -1,11 +1,11 @@
 import type { Border, Selector } from '../routing/index.js';
 import type { Levels, Registry } from '../swim/index.js';
-import type { Domain } from './border-keys.js';
-import type { ForeignSettings } from './foreign-keys.js';
+import type { Domain } from './border.js';
+import type { ForeignSettings } from './foreign-broker.js';
 import type { RevocationList } from './revocation-lists.js';
 import type { IssuerSettings, ServiceSettings } from './service-keys.js';
-import type { StoreSettings } from './store-keys.js';
-import type { AlertSettings, LockoutSettings } from './watch-keys.js';
+import type { StoreSettings } from './store.js';
+import type { AlertSettings, LockoutSettings } from './thresholds.js';
 
 export type Role = 'edge' | 'gateway';
 

@@ -2,7 +2,7 @@ import type { z } from 'zod';
 import { isLoopback, usesTls } from '../endpoint/index.js';
 import { canonicalName, quote } from '../swim/index.js';
 import type { ConfigFile } from './config-file.js';
-import { readAuthority } from './pem-files.js';
+import { readAuthority } from './certificates.js';
 import { address, filePath, list, password, refuse, scalar, section, wholeNumber } from './values.js';
 
 const DEFAULT_PORTS = { server: '6379', sentinel: '26379' };
