@@ -12,11 +12,11 @@ import {
   patterns,
   prefix,
   readSettings,
-  scalar,
   section,
   sections,
   selector,
   serviceKeys,
+  text,
   wholeNumber,
 } from '../../libs/config/index.js';
 
@@ -27,18 +27,12 @@ export const edgeSchema = section({
     ...loginKeys,
     publish: patterns.optional().describe('Topics that it may publish to. Default: `apac.<prefix>.<organisation>.#`.'),
     subscribe: patterns.optional().describe('Topics that it may subscribe to. Default: `apac.#`.'),
-    roles: list(scalar((typed) => typed))
+    roles: list(text)
       .optional()
       .describe('Its roles when it logs in with a password or a token, and shows no certificate.'),
     limits: section(participantLimitKeys).optional().describe('In place of `limits.perParticipant`, key by key.'),
   }).describe('Who may send and receive here, by name.'),
-  aliases: z
-    .record(
-      z.string(),
-      scalar((typed) => typed),
-    )
-    .optional()
-    .describe('Other names for addresses, such as `FPL.IN: RJ_JAL.IN`.'),
+  aliases: z.record(z.string(), text).optional().describe('Other names for addresses, such as `FPL.IN: RJ_JAL.IN`.'),
   csmim: flag.optional().describe("Runs a cabin module's central services."),
   defaults: sections({
     when: selector.describe("The messages that the rule is for, such as `APAC_CATEGORY = 'FIXM'`."),

@@ -1,19 +1,10 @@
 import type { z } from 'zod';
 import { type Border, mounted, TopicTree } from '../routing/index.js';
-import {
-  canonicalName,
-  formatTopic,
-  isIdentifier,
-  isPrefix,
-  type Levels,
-  parsePattern,
-  parseTopic,
-  quote,
-} from '../swim/index.js';
+import { canonicalName, formatTopic, type Levels, parsePattern, parseTopic, quote } from '../swim/index.js';
 import type { ConfigFile } from './config-file.js';
 import type { KeyPath } from './problem.js';
 import type { Contract } from './settings.js';
-import { list, patterns, refuse, scalar } from './values.js';
+import { isNamePattern, list, patterns, refuse, scalar } from './values.js';
 
 export const REGIONAL_TOPICS = parsePattern('apac.#');
 
@@ -29,8 +20,7 @@ const gateNames = list(
   scalar((typed) => {
     if (typed.startsWith('/')) return typed.toLowerCase().replace(/\/$/, '');
     const name = canonicalName(typed);
-    const isName = name === '*' || isIdentifier(name) || (name.endsWith('_*') && isPrefix(name.slice(0, -2)));
-    return isName ? name : refuse('is not a recipient such as RJ_JCAB or RJ_*, or the path of a service');
+    return isNamePattern(name) ? name : refuse('is not a recipient such as RJ_JCAB or RJ_*, or the path of a service');
   }),
 ).optional();
 

@@ -1,3 +1,5 @@
+// As much of ASN.1 as a revocation list needs, so that a running node does not load the certificate library.
+
 export const Tag = { integer: 0x02, utcTime: 0x17, generalizedTime: 0x18, sequence: 0x30, firstContext: 0xa0 } as const;
 
 /** One value of X.690's distinguished encoding. */

@@ -4,7 +4,7 @@ import { formatTopic, quote } from '../swim/index.js';
 import type { ConfigFile } from './config-file.js';
 import type { KeyPath } from './problem.js';
 import type { NeighbourSettings } from './settings.js';
-import { durationMs, list, lowerCaseName, oneOf, refuse, scalar, section } from './values.js';
+import { durationMs, list, lowerCaseName, oneOf, refuse, scalar, section, text } from './values.js';
 
 const MAX_SOURCES = 32;
 const MAX_ADDRESS_CHARACTERS = 512;
@@ -36,10 +36,8 @@ const topicPlace = scalar((typed) => {
 });
 
 export const foreignSchema = section({
-  user: scalar((typed) => typed)
-    .optional()
-    .describe("The name that this node logs in with. Default: this node's id."),
-  hostname: scalar((typed) => typed)
+  user: text.optional().describe("The name that this node logs in with. Default: this node's id."),
+  hostname: text
     .optional()
     .describe("The hostname in the AMQP open, such as RabbitMQ's `vhost:swim`. Default: the host of the url."),
   verify: oneOf('id', 'host')
@@ -81,7 +79,7 @@ export function checkForeignLinks(file: ConfigFile, all: ForeignLink[]): void {
 }
 
 function checkAddresses(file: ConfigFile, { path, hasCost, settings, broker }: ForeignLink): void {
-  const report = (text: string, ...keys: string[]) => file.report([...path, 'broker', ...keys], text);
+  const report = (problem: string, ...keys: string[]) => file.report([...path, 'broker', ...keys], problem);
   if (settings.mount) file.report([...path, 'mount'], "another vendor's broker cannot be mounted");
   if (hasCost) file.report([...path, 'cost'], "another vendor's broker is chosen by serves, so it has no cost");
   if (settings.urls.length === 0) {

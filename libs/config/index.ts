@@ -1,8 +1,10 @@
 export { endpointOf, isLoopback, usesTls } from '../endpoint/index.js';
 export { DOMAINS, type Domain, domainProblem } from './border.js';
-export { ConfigFile, type Environment, isRecord } from './config-file.js';
+export { certificatesIn, commonNameOf, parseCertificates, tlsStrength } from './certificates.js';
+export { ConfigFile, isRecord } from './config-file.js';
 export type { ForeignSettings } from './foreign-broker.js';
-export { loginKeys, nodeKeys, participantLimitKeys } from './keys.js';
+export { loginKeys, nodeKeys } from './keys.js';
+export { participantLimitKeys } from './limits.js';
 export {
   formatPasswordHash,
   KEY_BYTES,
@@ -12,8 +14,7 @@ export {
   SALT_BYTES,
   type ScryptCost,
 } from './password-hash.js';
-export { certificatesIn, commonNameOf, parseCertificates, tlsStrength } from './certificates.js';
-export { ConfigError, fileProblem, type Problem } from './problem.js';
+export { ConfigError, fileProblem } from './problem.js';
 export { readSettings, roleOf } from './read-settings.js';
 export { checkRegion } from './region-rules.js';
 export { readRegistry, registrySchema } from './registry-file.js';
@@ -28,17 +29,9 @@ export {
   type Transform,
   withoutEndSlash,
 } from './service-keys.js';
-export type {
-  Contract,
-  DefaultRule,
-  Limits,
-  NeighbourSettings,
-  NodeSettings,
-  ParticipantSettings,
-  Role,
-  TlsSettings,
-} from './settings.js';
+export type { NeighbourSettings, NodeSettings, Role, TlsSettings } from './settings.js';
 export type { StoreSettings } from './store.js';
+export type { LockoutSettings } from './thresholds.js';
 export {
   byIdentifier,
   durationMs,
@@ -46,14 +39,12 @@ export {
   identifier,
   list,
   named,
-  oneOf,
   patterns,
   prefix,
-  scalar,
   section,
   sections,
   selector,
+  text,
   wholeNumber,
 } from './values.js';
-export type { LockoutSettings } from './thresholds.js';
 export { type CheckedNode, type Wire, Wiring } from './wiring.js';

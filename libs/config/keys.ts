@@ -2,13 +2,13 @@ import type { z } from 'zod';
 import type { Selector } from '../routing/index.js';
 import { borderKeys, domain, mountKeys } from './border.js';
 import { foreignSchema } from './foreign-broker.js';
+import { limitsSchema } from './limits.js';
 import type { ServiceConfig } from './service-keys.js';
 import type { ParticipantLimits, ParticipantSettings } from './settings.js';
 import { storeSchema } from './store.js';
 import {
   address,
   byIdentifier,
-  durationMs,
   filePath,
   flag,
   identifier,
@@ -20,12 +20,9 @@ import {
   prefix,
   section,
   sections,
-  sizeBytes,
   wholeNumber,
 } from './values.js';
 import { alertsSchema, lockoutSchema } from './thresholds.js';
-
-const MAX_COUNT = 1_000_000_000;
 
 export const loginKeys = {
   passwordHash: passwordHash
@@ -53,42 +50,6 @@ const peerKeys = {
   ...linkKeys,
   ...servesKey,
   cost: wholeNumber(1, 65_535).optional().describe('Routes take the path of least total cost. Default: 1.'),
-};
-
-export const participantLimitKeys = {
-  connections: wholeNumber(1, MAX_COUNT).optional().describe('The most connections at one time. Default: 2,000.'),
-  links: wholeNumber(1, MAX_COUNT).optional().describe('The most AMQP links at one time. Default: 30,000.'),
-  subscriptions: wholeNumber(1, 60_000).optional().describe('The most subscriptions. Default: 25,000.'),
-  perSecond: wholeNumber(1, MAX_COUNT)
-    .optional()
-    .describe('The most messages that it sends in a second. Default: no limit.'),
-  storeSize: sizeBytes('1 KiB', '64 TiB')
-    .optional()
-    .describe('The most bytes of its undelivered messages, and the most in its subscriptions. Default: 8 GiB.'),
-};
-
-const limitKeys = {
-  messageSize: sizeBytes('1 KiB', '1 GiB').prefault('16 MiB').describe('The largest message.'),
-  queueMessages: wholeNumber(1, MAX_COUNT).prefault('2,000,000').describe('The most messages in one queue.'),
-  queueSize: sizeBytes('1 KiB', '64 TiB').prefault('4 GiB').describe('The most bytes in one queue.'),
-  storeSize: sizeBytes('1 KiB', '64 TiB').prefault('16 GiB').describe('The most bytes in the store.'),
-  duplicateMarks: wholeNumber(1, MAX_COUNT)
-    .prefault('2,000,000')
-    .describe('How many messages are remembered in order to suppress duplicates.'),
-  connections: wholeNumber(1, MAX_COUNT)
-    .prefault('10,000')
-    .describe('The most connections at one time, on each address under `listen`.'),
-  connectionsBeforeLogin: wholeNumber(1, MAX_COUNT)
-    .prefault('2,000')
-    .describe('The most of them that have not logged in. The oldest of these gives way to a new connection.'),
-  subscriptions: wholeNumber(1, 60_000).prefault('50,000').describe('The most subscriptions at one time.'),
-  traceSize: sizeBytes('0 B', '64 GiB').prefault('128 MiB').describe('The size of the trace. 0 keeps none.'),
-  perParticipant: section(participantLimitKeys)
-    .prefault({})
-    .describe('What each participant may use, unless it has limits of its own.'),
-  httpTimeout: durationMs('100ms', '1h')
-    .prefault('60s')
-    .describe('The longest wait for an HTTP response to start, and the longest stall in it.'),
 };
 
 /** The keys that an Edge and a Gateway share. */
@@ -133,7 +94,7 @@ export const nodeKeys = {
     .prefault({})
     .describe('What follows wrong passwords. A login by certificate is never locked out.'),
   alerts: alertsSchema.prefault({}).describe('The thresholds at which alerts are raised.'),
-  limits: section(limitKeys).prefault({}).describe('Bounds on what the node holds.'),
+  limits: limitsSchema.prefault({}).describe('Bounds on what the node holds.'),
 };
 
 export type LinkConfig = z.output<z.ZodObject<typeof peerKeys & typeof childKeys>>;

@@ -1,12 +1,25 @@
 import { isDeepStrictEqual } from 'node:util';
 import { usesTls } from '../endpoint/index.js';
 import { checkMounts, type Domain, readBorder } from './border.js';
+import { readAuthority } from './certificates.js';
 import type { ConfigFile } from './config-file.js';
 import { checkForeignLinks } from './foreign-broker.js';
 import type { LinkConfig, NodeConfig } from './keys.js';
-import { readAuthority } from './certificates.js';
 import { formatPath, type KeyPath } from './problem.js';
 import type { NeighbourSettings } from './settings.js';
+
+/** What the entries of a standby pair have in common. The first entry gives it. */
+const SHARED_KEYS = [
+  'password',
+  'passwordHash',
+  'ca',
+  'export',
+  'import',
+  'domain',
+  'sendTo',
+  'takeFor',
+  'broker',
+] as const;
 
 /** One entry of `uplinks`, `edges` or `peers`. */
 export interface Link extends LinkConfig {
@@ -56,6 +69,7 @@ export function readNeighbours(file: ConfigFile, links: Link[], ownDomain: Domai
   return neighbours;
 }
 
+/** The first entry of each neighbour. */
 export function distinctLinks(links: Link[]): Link[] {
   return byNeighbour(links).map(([first]) => first);
 }
@@ -64,23 +78,15 @@ function byNeighbour(links: Link[]): [Link, ...Link[]][] {
   const groups = new Map<string, [Link, ...Link[]]>();
   for (const link of links) {
     const key = `${link.kind} ${link.id}`;
-    if (!groups.get(key)?.push(link)) groups.set(key, [link]);
+    const group = groups.get(key);
+    if (group) group.push(link);
+    else groups.set(key, [link]);
   }
   return [...groups.values()];
 }
 
 function checkAgreement(file: ConfigFile, member: Link, first: Link): void {
-  for (const key of [
-    'password',
-    'passwordHash',
-    'ca',
-    'export',
-    'import',
-    'domain',
-    'sendTo',
-    'takeFor',
-    'broker',
-  ] as const) {
+  for (const key of SHARED_KEYS) {
     if (member[key] === undefined || isDeepStrictEqual(member[key], first[key]) || file.isFaulty(first.path)) continue;
     file.report([...member.path, key], `differs from ${formatPath(first.path)}, which has the same id; set it there`);
   }

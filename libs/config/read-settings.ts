@@ -4,17 +4,16 @@ import { checkAliases } from './aliases.js';
 import { REGIONAL_TOPICS } from './border.js';
 import { type ConfigFile, isRecord } from './config-file.js';
 import { type NodeConfig, nodeKeys } from './keys.js';
+import { readLimits } from './limits.js';
 import { linksOf, readNeighbours } from './links.js';
 import { certificatesIn, readTls } from './certificates.js';
 import { applyRegistry } from './registry-file.js';
 import { readRevocationLists } from './revocation-lists.js';
 import { checkRules } from './rules.js';
 import { readIssuers, readServices } from './services.js';
-import type { NodeSettings, Role } from './settings.js';
+import type { NodeSettings, ParticipantLimits, ParticipantSettings, Role } from './settings.js';
 import { readStore } from './store.js';
 import { validate } from './validate.js';
-
-const PARTICIPANT_LIMITS = { connections: 2000, links: 30_000, subscriptions: 25_000, storeSize: 8 * 2 ** 30 };
 
 /** The role that a file declares, if that key is sound. */
 export function roleOf(file: ConfigFile): Role | undefined {
@@ -29,9 +28,9 @@ export function readSettings(file: ConfigFile, role: Role, schema: z.ZodType<Nod
     file.throwProblems();
   }
   const config = validate(file, schema);
-  const { id, limits } = config;
+  const { id } = config;
   const serves = config.serves ?? (role === 'edge' ? [prefixOf(id)] : []);
-  const perParticipant = { ...PARTICIPANT_LIMITS, ...limits.perParticipant };
+  const limits = readLimits(config.limits);
   checkRules(file, config, serves);
   checkAliases(file, config);
   const registry = applyRegistry(file, config);
@@ -48,18 +47,7 @@ export function readSettings(file: ConfigFile, role: Role, schema: z.ZodType<Nod
     listen: config.listen,
     admin: config.admin,
     logLevel: config.logLevel,
-    participants: new Map(
-      [...(config.participants ?? [])].map(([name, { passwordHash, publish, subscribe, roles, limits: own }]) => [
-        name,
-        {
-          passwordHash,
-          publish: publish ?? [ownTopics(name)],
-          subscribe: subscribe ?? [REGIONAL_TOPICS],
-          roles,
-          limits: { ...perParticipant, ...own },
-        },
-      ]),
-    ),
+    participants: readParticipants(config, limits.perParticipant),
     operators: config.operators,
     neighbours: readNeighbours(file, linksOf(config), config.domain),
     domain: config.domain,
@@ -71,24 +59,27 @@ export function readSettings(file: ConfigFile, role: Role, schema: z.ZodType<Nod
     services: readServices(file, config, serves, registry),
     oauth: readIssuers(file, config.oauth),
     registry,
-    limits: {
-      maxMessageBytes: limits.messageSize,
-      maxQueueMessages: limits.queueMessages,
-      maxQueueBytes: limits.queueSize,
-      maxStoreBytes: limits.storeSize,
-      maxDuplicateMarks: limits.duplicateMarks,
-      maxConnections: limits.connections,
-      maxConnectionsBeforeLogin: limits.connectionsBeforeLogin,
-      maxSubscriptions: limits.subscriptions,
-      maxTraceBytes: limits.traceSize,
-      perParticipant,
-      httpTimeoutMs: limits.httpTimeout,
-    },
+    limits,
   };
+  // Last, because any CA that the rest has named may have signed a list.
   if (config.tls && settings.tls) {
     const authorities = certificatesIn(settings).filter(({ ca }) => ca);
     settings.revocationLists = readRevocationLists(file, config.tls.crl, authorities);
   }
   file.throwProblems();
   return settings;
+}
+
+function readParticipants({ participants }: NodeConfig, usual: ParticipantLimits): Map<string, ParticipantSettings> {
+  const read = new Map<string, ParticipantSettings>();
+  for (const [name, { passwordHash, publish, subscribe, roles, limits }] of participants ?? []) {
+    read.set(name, {
+      passwordHash,
+      publish: publish ?? [ownTopics(name)],
+      subscribe: subscribe ?? [REGIONAL_TOPICS],
+      roles,
+      limits: { ...usual, ...limits },
+    });
+  }
+  return read;
 }

@@ -18,7 +18,7 @@ export function checkRegion(nodes: CheckedNode[]): void {
     for (const link of node.settings.neighbours) {
       const problems = wiring.otherEnds(node, link).map((end) => linkProblem(wiring, node, link, end));
       // With several candidates, as in a standby pair, it is certainly wrong only if none fits.
-      if (problems[0] && problems.every(Boolean)) node.file.report(pathOf(node, link), problems[0]);
+      if (problems[0] && problems.every(Boolean)) node.file.report(keyPathOf(node, link), problems[0]);
     }
   }
   for (const mesh of wiring.meshes()) {
@@ -45,7 +45,7 @@ function linkProblem(wiring: Wiring, node: CheckedNode, link: NeighbourSettings,
   return problem && `${problem}; see domain in ${name}`;
 }
 
-function pathOf({ file }: CheckedNode, link: NeighbourSettings): KeyPath {
+function keyPathOf({ file }: CheckedNode, link: NeighbourSettings): KeyPath {
   if (link.kind !== 'uplink') return [KEYS[link.kind], link.id];
   const entries = isRecord(file.content) ? [file.content.uplinks].flat() : [];
   return ['uplinks', entries.findIndex((entry) => isRecord(entry) && identifier.parse(entry.id) === link.id)];
@@ -92,7 +92,10 @@ function checkOverlaps(wiring: Wiring, mesh: CheckedNode[]): void {
       const shared = intersect(topics, other.topics).find((pattern) => !covers(REGIONAL_TOPICS, pattern));
       if (!shared || other.link.id === link.id) continue;
       const advice = `give each a mount, such as fleet/${link.id.toLowerCase()}`;
-      parent.file.report(pathOf(parent, link), `it and ${other.link.id} both send ${formatTopic(shared)}; ${advice}`);
+      parent.file.report(
+        keyPathOf(parent, link),
+        `it and ${other.link.id} both send ${formatTopic(shared)}; ${advice}`,
+      );
       break;
     }
   }
@@ -102,7 +105,11 @@ function checkOverlaps(wiring: Wiring, mesh: CheckedNode[]): void {
 function checkParticipants(wiring: Wiring): void {
   const homes = new Map<string, CheckedNode[]>();
   for (const node of wiring.nodes) {
-    for (const name of node.settings.participants.keys()) if (!homes.get(name)?.push(node)) homes.set(name, [node]);
+    for (const name of node.settings.participants.keys()) {
+      const nodes = homes.get(name) ?? [];
+      nodes.push(node);
+      homes.set(name, nodes);
+    }
   }
   for (const [name, nodes] of homes) {
     if (nodes.length === 1) continue;

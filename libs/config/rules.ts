@@ -10,22 +10,30 @@ export function checkRules(file: ConfigFile, config: NodeConfig, serves: string[
   checkAddresses(file, config);
   checkNamesAreDistinct(file, config);
   if (config.tls?.requireCrl) checkListsCanBeHad(file, config);
-  for (const [at, { protocol }] of config.listen.entries()) {
-    if (config.role === 'gateway' && protocol.startsWith('mqtt'))
-      file.report(['listen', at], 'only an Edge serves MQTT');
-  }
-  for (const name of config.participants?.keys() ?? []) {
+  checkPrefixesAreServed(file, config, serves);
+  checkRoutes(file, config);
+  checkDefaults(file, config);
+}
+
+function checkPrefixesAreServed(file: ConfigFile, { participants }: NodeConfig, serves: string[]): void {
+  for (const name of participants?.keys() ?? []) {
     if (serves.includes(prefixOf(name)) || file.isFaulty(['serves'])) continue;
     file.report(['participants', name], `this Edge does not serve the prefix ${prefixOf(name)}; add it to serves`);
   }
-  for (const [destination, peer] of config.routes ?? []) {
-    if (config.peers.get(peer)?.broker) {
+}
+
+function checkRoutes(file: ConfigFile, { routes, peers }: NodeConfig): void {
+  for (const [destination, peer] of routes ?? []) {
+    if (peers.get(peer)?.broker) {
       file.report(['routes', destination], `${peer} is another vendor's broker; list the prefix under its serves`);
+    } else if (!peers.has(peer) && !file.isFaulty(['peers'])) {
+      file.report(['routes', destination], `${peer} is not one of this Gateway's peers`);
     }
-    if (config.peers.has(peer) || file.isFaulty(['peers'])) continue;
-    file.report(['routes', destination], `${peer} is not one of this Gateway's peers`);
   }
-  for (const [at, { priority, ttl }] of config.defaults?.entries() ?? []) {
+}
+
+function checkDefaults(file: ConfigFile, { defaults = [] }: NodeConfig): void {
+  for (const [at, { priority, ttl }] of defaults.entries()) {
     if (priority !== undefined || ttl !== undefined || file.isFaulty(['defaults', at])) continue;
     file.report(['defaults', at], 'sets nothing; give it a priority or a ttl');
   }
@@ -48,6 +56,9 @@ function checkAddresses(file: ConfigFile, config: NodeConfig): void {
     file,
     endpoints.map(([path, url]) => [path, `${url.hostname}:${endpointOf(url).port}`]),
   );
+  for (const [at, { protocol }] of config.role === 'gateway' ? config.listen.entries() : []) {
+    if (protocol.startsWith('mqtt')) file.report(['listen', at], 'only an Edge serves MQTT');
+  }
 }
 
 function checkListsCanBeHad(file: ConfigFile, { tls, oauth = [] }: NodeConfig): void {

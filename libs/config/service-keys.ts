@@ -1,8 +1,10 @@
 import type { z } from 'zod';
-import { canonicalName, isIdentifier, isPrefix, quote } from '../swim/index.js';
+import { canonicalName, quote } from '../swim/index.js';
 import {
+  count,
   durationMs,
   filePath,
+  isNamePattern,
   list,
   lowerCaseName,
   named,
@@ -12,6 +14,7 @@ import {
   section,
   sections,
   sizeBytes,
+  text,
   webAddress,
   wholeNumber,
 } from './values.js';
@@ -39,7 +42,6 @@ function matching(form: RegExp, problem: string) {
   return scalar((typed) => (form.test(typed) ? typed : refuse(problem)));
 }
 
-const text = scalar((typed) => typed);
 const uri = scalar((typed) => URL.parse(typed)?.href ?? refuse('must be a URI, such as https://example.org/filing'));
 const resource = matching(/^\/[!"$->@-~]*$/, 'must be a path that starts with /, with no query and no spaces');
 const servicePath = scalar((typed) =>
@@ -51,7 +53,7 @@ const scopes = list(matching(/^[!#-[\]-~]+( +[!#-[\]-~]+)*$/, 'is not an OAuth s
 
 const callers = scalar((typed) => {
   const name = canonicalName(typed);
-  if (name === '*' || isIdentifier(name) || (name.endsWith('_*') && isPrefix(name.slice(0, -2)))) return name;
+  if (isNamePattern(name)) return name;
   return refuse(`${quote(typed)} is not a name such as WS_CAAS, a prefix such as RJ_*, or "*"`);
 });
 
@@ -80,8 +82,8 @@ const accessKeys = {
   allow: list(callers).default([]).describe('Who may call it: names, prefixes such as `RJ_*`, or `"*"`.'),
   scopes: scopes.describe('The scopes that a bearer token needs for this service.'),
   rateLimit: section({
-    perSecond: wholeNumber(1, 1_000_000_000).describe('Requests a second.'),
-    burst: wholeNumber(1, 1_000_000_000).optional().describe('Requests at once after a pause. Default: `perSecond`.'),
+    perSecond: count.describe('Requests a second.'),
+    burst: count.optional().describe('Requests at once after a pause. Default: `perSecond`.'),
   })
     .optional()
     .describe('For each caller.'),

@@ -1,7 +1,7 @@
 import type { Registry } from '../swim/index.js';
+import { readAuthority } from './certificates.js';
 import type { ConfigFile } from './config-file.js';
 import type { NodeConfig } from './keys.js';
-import { readAuthority } from './certificates.js';
 import type { KeyPath } from './problem.js';
 import { type IssuerSettings, type ServiceSettings, withoutEndSlash } from './service-keys.js';
 

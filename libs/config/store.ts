@@ -1,9 +1,10 @@
 import type { z } from 'zod';
 import { isLoopback, usesTls } from '../endpoint/index.js';
 import { canonicalName, quote } from '../swim/index.js';
-import type { ConfigFile } from './config-file.js';
 import { readAuthority } from './certificates.js';
-import { address, filePath, list, password, refuse, scalar, section, wholeNumber } from './values.js';
+import type { ConfigFile } from './config-file.js';
+import type { KeyPath } from './problem.js';
+import { address, filePath, list, password, refuse, scalar, section, text, wholeNumber } from './values.js';
 
 const DEFAULT_PORTS = { server: '6379', sentinel: '26379' };
 
@@ -12,7 +13,6 @@ const group = scalar((typed) => {
   const name = canonicalName(typed);
   return /^[\w-]{1,64}$/.test(name) ? name : refuse(`${quote(typed)} must be up to 64 letters, digits, - and _`);
 });
-const text = scalar((typed) => typed);
 
 export const storeSchema = section({
   redis: list(address('rediss', 'redis'))
@@ -45,14 +45,17 @@ export function readStore(file: ConfigFile, store: z.output<typeof storeSchema>)
   const isEncrypted = store.redis.some(usesTls);
   if (isEncrypted && !store.redis.every(usesTls)) file.report(['store', 'redis'], 'mixes redis:// and rediss://');
   if (store.ca && !isEncrypted) file.report(['store', 'ca'], 'has no use with redis://; use rediss://');
-  for (const [path, login] of [[['store'], store] as const, [['store', 'sentinel'], store.sentinel] as const]) {
-    if (!login?.user || login.password || file.isFaulty([...path, 'password'])) continue;
-    file.report([...path, 'user'], 'needs a password beside it');
-  }
+  checkLogin(file, ['store'], store);
+  if (store.sentinel) checkLogin(file, ['store', 'sentinel'], store.sentinel);
   for (const url of store.redis) url.port ||= store.sentinel ? DEFAULT_PORTS.sentinel : DEFAULT_PORTS.server;
   return {
     ...store,
     ca: store.ca && readAuthority(file, ['store', 'ca'], store.ca),
     mayReach: (url) => usesTls(url) || isLoopback(url),
   };
+}
+
+function checkLogin(file: ConfigFile, path: KeyPath, login: { user?: string; password?: string }): void {
+  if (!login.user || login.password || file.isFaulty([...path, 'password'])) return;
+  file.report([...path, 'user'], 'needs a password beside it');
 }

@@ -1,7 +1,5 @@
 import type { z } from 'zod';
-import { durationMs, section, wholeNumber } from './values.js';
-
-const MAX_COUNT = 1_000_000_000;
+import { count, durationMs, section, wholeNumber } from './values.js';
 
 export const lockoutSchema = section({
   failures: wholeNumber(1, 1000).prefault('10').describe('How many wrong passwords lock a name out.'),
@@ -12,11 +10,11 @@ export const lockoutSchema = section({
 
 export const alertsSchema = section({
   storePercent: wholeNumber(1, 100).prefault('80').describe('The share of `limits.storeSize` that is in use.'),
-  queueMessages: wholeNumber(1, MAX_COUNT).prefault('100,000').describe('The messages in any one queue.'),
+  queueMessages: count.prefault('100,000').describe('The messages in any one queue.'),
   queueAge: durationMs('1s', '365d').prefault('15m').describe('How long the oldest message of a queue has waited.'),
-  deadLetters: wholeNumber(1, MAX_COUNT).prefault('100').describe('The dead letters that the node holds.'),
+  deadLetters: count.prefault('100').describe('The dead letters that the node holds.'),
   linkDown: durationMs('1s', '365d').prefault('1m').describe('How long a link has been down.'),
-  failedLogins: wholeNumber(1, MAX_COUNT).prefault('20').describe('The logins refused within the last minute.'),
+  failedLogins: count.prefault('20').describe('The logins refused within the last minute.'),
   certificateExpiry: durationMs('1s', '365d')
     .prefault('14d')
     .describe('How long ahead the expiry of a certificate or a CA is announced.'),

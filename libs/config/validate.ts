@@ -12,6 +12,7 @@ export function validate<Output>(file: ConfigFile, schema: z.ZodType<Output>): O
   let result = parse();
   for (const issue of result.error?.issues ?? []) report(file, issue);
   for (const { path } of file.problems) leaveOut(content, path);
+  // A section that has lost a required key is left out in its turn, with no second report.
   for (result = parse(); !result.success; result = parse()) {
     const paths = result.error.issues.flatMap((issue) =>
       issue.code === 'unrecognized_keys' ? issue.keys.map((key) => [...issue.path, key]) : [issue.path],
@@ -27,6 +28,7 @@ function report(file: ConfigFile, issue: z.core.$ZodIssue): void {
     if (!file.isFaulty(issue.path)) file.report(issue.path, issue.message);
     return;
   }
+  // zod has one issue for all the unknown keys of a section, and `explain` gives it a line for each.
   const messages = issue.message.split('\n');
   for (const [at, key] of issue.keys.entries()) {
     if (messages[at] === RUN_TOGETHER) file.report(issue.path, RUN_TOGETHER);

@@ -6,6 +6,7 @@ import { parsePasswordHash } from './password-hash.js';
 
 class BadValue extends Error {}
 
+/** Gives up on the value that a `scalar` is reading. */
 export function refuse(problem: string): never {
   throw new BadValue(problem);
 }
@@ -60,7 +61,7 @@ export function named<Value extends z.ZodType>(
     .prefault({});
 }
 
-export const NOT_AN_IDENTIFIER = 'is not of the form PREFIX_ORGANISATION, such as RJ_JCAB';
+const NOT_AN_IDENTIFIER = 'is not of the form PREFIX_ORGANISATION, such as RJ_JCAB';
 export const NOT_A_PREFIX = 'is not an ICAO prefix, such as RJ';
 
 export function byIdentifier<Shape extends z.ZodRawShape>(shape: Shape) {
@@ -71,6 +72,11 @@ function name(isName: (name: string) => boolean, problem: string) {
   return scalar((typed) =>
     isName(canonicalName(typed)) ? canonicalName(typed) : refuse(`${quote(typed)} ${problem}`),
   );
+}
+
+/** A name, a prefix such as RJ_*, or `*`. */
+export function isNamePattern(name: string): boolean {
+  return name === '*' || isIdentifier(name) || (name.endsWith('_*') && isPrefix(name.slice(0, -2)));
 }
 
 export function oneOf<const Choice extends string>(...choices: Choice[]) {
@@ -84,7 +90,8 @@ export function oneOf<const Choice extends string>(...choices: Choice[]) {
 export const flag = oneOf('true', 'false').transform((typed) => typed === 'true');
 export const identifier = name(isIdentifier, NOT_AN_IDENTIFIER);
 export const prefix = name(isPrefix, NOT_A_PREFIX);
-export const filePath = scalar((typed) => typed);
+export const text = scalar((typed) => typed);
+export const filePath = text;
 export const patterns = list(scalar(parsePattern));
 export const selector = scalar(compileSelector);
 export const password = z.string().min(1, 'is empty');
@@ -111,6 +118,7 @@ export function webAddress(restriction?: 'with no query') {
   });
 }
 
+/** A scheme, a host and a port, which is the scheme's own if none is given. `readStore` fills in that of Redis. */
 export function address(...schemes: string[]) {
   const form = `must be ${schemes.map((scheme) => `${scheme}://host:port`).join(' or ')}`;
   return scalar((typed) => {
@@ -136,6 +144,8 @@ export function wholeNumber(least: number, most: number) {
     return value >= least && value <= most ? value : refuse(`must be a whole number from ${least} to ${most}`);
   }).meta({ form: `${least.toLocaleString('en')} to ${most.toLocaleString('en')}` });
 }
+
+export const count = wholeNumber(1, 1_000_000_000);
 
 /** A number with a unit, within bounds that are written the same way. */
 function quantity(units: ReadonlyMap<string, number>, form: string) {

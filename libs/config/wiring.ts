@@ -27,7 +27,9 @@ export class Wiring {
     for (const node of nodes) {
       const { id, neighbours } = node.settings;
       for (const key of [id, `${id} ${folderOf(node)}`]) {
-        if (!this.named.get(key)?.push(node)) this.named.set(key, [node]);
+        const namesakes = this.named.get(key) ?? [];
+        namesakes.push(node);
+        this.named.set(key, namesakes);
       }
       this.links.set(node, new Map(neighbours.map((link) => [link.id, link])));
     }
