@@ -3,14 +3,14 @@ import type { ConfigFile } from './config-file.js';
 import type { NodeConfig } from './keys.js';
 
 /** Whatever is not a queue is a topic, so a mistyped queue would otherwise become a topic that nobody reads. */
-export function checkAliases(file: ConfigFile, { aliases = {}, participants }: NodeConfig): void {
-  const names = new Set(Object.keys(aliases).map(canonicalName));
+export function readAliases(file: ConfigFile, { aliases = {}, participants }: NodeConfig): Map<string, string> {
+  const targets = new Map(Object.entries(aliases).map(([alias, target]) => [canonicalName(alias), target]));
   const isOwn = (name: string) => participants?.has(name) || file.isFaulty(['participants']);
   const problemOf = (target: string) => {
     const mailbox = parseMailbox(target);
     if (mailbox && mailbox.kind !== 'OUT' && !isOwn(mailbox.owner)) return `${mailbox.owner} is not a participant here`;
     if (isQueue(target)) return undefined;
-    if (names.has(canonicalName(target))) return `${quote(target)} is itself an alias; give the address`;
+    if (targets.has(canonicalName(target))) return `${quote(target)} is itself an alias; give the address`;
     if (/^(\w+:\/)?\//.test(target)) return `${quote(target)} is another broker's form; write RJ_JAL.IN or a topic`;
     const owner = canonicalName(parsePattern(target)[0]!);
     if (participants?.has(owner)) return `${quote(target)} is not ${owner}.IN, ${owner}.OUT or ${owner}.REPORTS`;
@@ -25,4 +25,5 @@ export function checkAliases(file: ConfigFile, { aliases = {}, participants }: N
       file.report(['aliases', alias], error.message);
     }
   }
+  return targets;
 }

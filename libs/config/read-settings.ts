@@ -1,12 +1,12 @@
 import type { z } from 'zod';
 import { ownTopics, prefixOf } from '../swim/index.js';
-import { checkAliases } from './aliases.js';
+import { readAliases } from './aliases.js';
 import { REGIONAL_TOPICS } from './border.js';
+import { certificatesIn, readTls } from './certificates.js';
 import { type ConfigFile, isRecord } from './config-file.js';
 import { type NodeConfig, nodeKeys } from './keys.js';
 import { readLimits } from './limits.js';
 import { linksOf, readNeighbours } from './links.js';
-import { certificatesIn, readTls } from './certificates.js';
 import { applyRegistry } from './registry-file.js';
 import { readRevocationLists } from './revocation-lists.js';
 import { checkRules } from './rules.js';
@@ -32,7 +32,7 @@ export function readSettings(file: ConfigFile, role: Role, schema: z.ZodType<Nod
   const serves = config.serves ?? (role === 'edge' ? [prefixOf(id)] : []);
   const limits = readLimits(config.limits);
   checkRules(file, config, serves);
-  checkAliases(file, config);
+  const aliases = readAliases(file, config);
   const registry = applyRegistry(file, config);
   const settings: NodeSettings = {
     id,
@@ -52,7 +52,7 @@ export function readSettings(file: ConfigFile, role: Role, schema: z.ZodType<Nod
     neighbours: readNeighbours(file, linksOf(config), config.domain),
     domain: config.domain,
     csmim: config.csmim ?? false,
-    aliases: new Map(Object.entries(config.aliases ?? {})),
+    aliases,
     interest: config.interest,
     routes: config.routes ?? new Map(),
     defaults: (config.defaults ?? []).map(({ when, priority, ttl }) => ({ when, priority, ttlMs: ttl })),

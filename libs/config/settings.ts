@@ -118,7 +118,7 @@ export interface NodeSettings {
   domain?: Domain;
   /** Whether it runs the central services of a cabin module. */
   csmim: boolean;
-  /** From a name that clients use to the address that it stands for. */
+  /** From a name that clients use, as `canonicalName` spells it, to the address that it stands for. */
   aliases: Map<string, string>;
   oauth: IssuerSettings[];
   registry?: Registry;

@@ -2,6 +2,7 @@ import { DEAD_LETTERS, parseMailbox } from './address.js';
 import { canonicalName } from './identifier.js';
 import { Condition, quote, Refusal } from './refusal.js';
 
+/** By canonical name. */
 type Aliases = ReadonlyMap<string, string>;
 
 /** As Solace and Artemis write them. */
@@ -9,8 +10,6 @@ const SCHEME = /^(queue|topic):\/\/(.*)$/is;
 /** As RabbitMQ 4 writes them and, in the singular, as RabbitMQ 3 did. */
 const PATH =
   /^\/(?:(?:queues?|amq\/queue)\/(?<queue>.*)|(?:exchanges?\/(?<exchange>[^/]*)|topic(?=\/))(?:\/(?<key>.*))?)$/is;
-
-const aliasesByCanonicalName = new WeakMap<Aliases, Aliases>();
 
 /**
  * What an address means here, if it is an alias or is written as another broker would have it.
@@ -47,15 +46,8 @@ function topicNamed(aliases: Aliases, name: string): string {
   return lookUp(aliases, name) ?? name;
 }
 
-/** A config has no two keys that differ only in case. */
 function lookUp(aliases: Aliases, name: string): string | undefined {
-  if (aliases.size === 0) return undefined;
-  let index = aliasesByCanonicalName.get(aliases);
-  if (!index) {
-    index = new Map([...aliases].map(([alias, address]) => [canonicalName(alias), address]));
-    aliasesByCanonicalName.set(aliases, index);
-  }
-  return index.get(canonicalName(name));
+  return aliases.size === 0 ? undefined : aliases.get(canonicalName(name));
 }
 
 function decode(part: string): string {

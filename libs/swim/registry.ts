@@ -24,10 +24,6 @@ export class Registry {
       .map(([prefix]) => prefix);
   }
 
-  hasPrefix(prefix: string): boolean {
-    return this.prefixes.has(prefix);
-  }
-
   hasGateway(id: string): boolean {
     return [...this.prefixes.values()].some(({ gateways }) => gateways.includes(id));
   }
@@ -71,7 +67,7 @@ export class Registry {
   }
 
   prefixProblem(prefix: string): string | undefined {
-    return this.hasPrefix(prefix) ? undefined : `the registry has no prefix ${prefix}`;
+    return this.prefixes.has(prefix) ? undefined : `the registry has no prefix ${prefix}`;
   }
 
   private serviceNameProblem(prefix: string, provider: string, service: string): string | undefined {
