@@ -40,15 +40,8 @@ export class ActiveNode {
     const { store, signal, mayDeliver, ledger } = tenure;
     await refuseUnfinishedMove(store);
     const sockets = new Sockets(settings, log, doors, signal);
-    const core: Core = await Core.start(settings, {
-      store,
-      network: sockets,
-      clock: haltingClock(signal),
-      log,
-      newId: randomUUID,
-      mayDeliver,
-      failoverUrls: () => core.broker.context.settings.store?.failover ?? [],
-    });
+    const clock = haltingClock(signal);
+    const core = await Core.start(settings, { store, network: sockets, clock, log, newId: randomUUID, mayDeliver });
     const node = new ActiveNode(core, sockets, doors);
     await sockets.listen({
       amqp: (socket, door) => attachSocket(socket, (transport) => core.listener.accept(transport, door)),

@@ -19,8 +19,6 @@ export interface Surroundings {
   newId(): string;
   /** False while another process may have taken over the store. Call `dispatchAll` when it is true again. */
   mayDeliver?(): boolean;
-  /** Where clients can go if this process is lost. */
-  failoverUrls?(): URL[];
 }
 
 /** A whole node but for its sockets, disk and clock, which it is given. The simulation runs this too. */
@@ -32,6 +30,7 @@ export class Core {
 
   static async start(settings: NodeSettings, surroundings: Surroundings): Promise<Core> {
     const { store, clock, log, newId, mayDeliver = () => true } = surroundings;
+    // Only a cabin module loads these.
     const csmim = settings.csmim ? await import('../csmim/index.js') : undefined;
     const journal = await openJournal(settings.id, store, settings, surroundings);
     const atlas = new Atlas(settings, journal.documents, clock, log);
@@ -52,7 +51,7 @@ export class Core {
   ) {
     this.listener = new AmqpListener(broker, {
       acceptNeighbour: (id, connection) => federation.accept(id, connection),
-      failoverUrls: () => surroundings.failoverUrls?.() ?? [],
+      failoverUrls: () => broker.context.settings.store?.failover ?? [],
     });
     this.mqtt = broker.context.settings.role === 'edge' ? new MqttListener(broker) : undefined;
     this.centralServices = startCentralServices?.(broker);
@@ -74,16 +73,18 @@ export class Core {
   /** Whoever's login or grants have changed is disconnected, and logs in again under the new ones. */
   reconfigure(settings: NodeSettings): void {
     const before = this.broker.context.settings;
+    // This gives the broker the new settings too.
+    this.federation.configure(settings);
     // Limits are read as they are needed, and certificates are the concern of the Doors.
     const accountOf = ({ participants, operators }: NodeSettings, name: string) => [
       { ...participants.get(name), limits: undefined },
       operators.get(name),
     ];
-    this.federation.configure(settings);
     const isAffected = (name: string) => !isDeepStrictEqual(accountOf(before, name), accountOf(settings, name));
     if (![...before.participants.keys(), ...before.operators.keys()].some(isAffected)) return;
-    for (const listener of [this.listener, this.mqtt])
+    for (const listener of [this.listener, this.mqtt]) {
       listener?.windDown('your login or grants have changed', isAffected);
+    }
   }
 
   /** Lets what is in flight be settled, and stores that. */

@@ -1,2 +1,1 @@
-export { Core, type Surroundings } from './core.js';
 export { runNode } from './run.js';

@@ -4,7 +4,7 @@ import { createLog, type Log } from '../telemetry/index.js';
 import type { ActiveNode } from './active-node.js';
 
 /** What cannot change while the process runs. */
-const fixedParts = ({ id, dataDir, listen, admin, logLevel, store, csmim }: NodeSettings) => ({
+const fixedParts = ({ id, dataDir, listen, admin, logLevel, store, csmim }: NodeSettings): Record<string, unknown> => ({
   id,
   dataDir,
   listen,
@@ -45,6 +45,7 @@ export class NodeProcess {
   /** The node is ready, and follows reloads, until `end`. */
   async serve(node: ActiveNode, end: Promise<void>): Promise<void> {
     const { settings } = this;
+    // There may have been a reload while it was starting.
     if (node.core.broker.context.settings !== settings) node.reconfigure(settings);
     this.active = node;
     this.log.info({ role: settings.role, listen: settings.listen }, 'ready');
@@ -56,9 +57,9 @@ export class NodeProcess {
     try {
       if (this.stopping.aborted) throw new Error('the node is stopping');
       const next = this.load();
-      const after = Object.values(fixedParts(next));
-      const fixed = Object.entries(fixedParts(this.settings)).find(([, was], at) => String(was) !== String(after[at]));
-      if (fixed) throw new Error(`a change to ${fixed[0]} needs a restart`);
+      const [before, after] = [fixedParts(this.settings), fixedParts(next)];
+      const changed = Object.keys(before).find((key) => String(before[key]) !== String(after[key]));
+      if (changed) throw new Error(`a change to ${changed} needs a restart`);
       this.onReload?.(next);
       this.doors.reconfigure(next);
       this.active?.reconfigure(next);

@@ -13,11 +13,11 @@ export class PairMember {
   private store: RedisStore | undefined;
 
   constructor(
-    private readonly process: NodeProcess,
+    private readonly host: NodeProcess,
     store: StoreSettings,
   ) {
-    this.server = new RedisServer({ ...process.settings, store }, process.log);
-    this.member = new Member(this.server, process.settings.id);
+    this.server = new RedisServer({ ...host.settings, store }, host.log);
+    this.member = new Member(this.server, host.settings.id);
     const registers = [this.metrics];
     const held: Gauge = new Gauge({
       name: 'swim_ems_lease_held',
@@ -42,11 +42,12 @@ export class PairMember {
 
   /** Until the process is told to stop. */
   async run(): Promise<void> {
-    const { log, stopping } = this.process;
+    const { log, stopping } = this.host;
     try {
       await unlessAborted(stopping, this.server.reach(stopping));
       for (;;) {
         log.info('standing by for the lease');
+        // With nobody to take over, giving up the lease while Redis is away would gain nothing.
         let hasPartner = this.store !== undefined;
         const onHeld = () => {
           hasPartner = true;
@@ -63,9 +64,10 @@ export class PairMember {
     }
   }
 
+  /** Returns if the lease is lost. Throws `stopping.reason` once the node has stopped. */
   private async serve(store: RedisStore): Promise<void> {
-    const { process, server } = this;
-    const { settings, log, doors, stopping } = process;
+    const { host, server } = this;
+    const { settings, log, doors, stopping } = host;
     const { lease } = store;
     const { signal } = lease;
     const interrupted = new AbortController();
@@ -89,7 +91,7 @@ export class PairMember {
             unlessAborted(theirs.lease.signal, core.adopt(id, theirs, haltingClock(theirs.lease.signal))),
         }).join(settings.id);
       }
-      await process.serve(node, whenAborted(interrupted.signal));
+      await host.serve(node, whenAborted(interrupted.signal));
       signal.throwIfAborted();
       await unlessAborted(signal, node.stop());
     } catch (error) {

@@ -1,3 +1,4 @@
+import type { Registry } from 'prom-client';
 import { startAdmin } from '../admin/index.js';
 import type { NodeSettings } from '../config/index.js';
 import { tuneForTraffic } from '../runtime/index.js';
@@ -7,34 +8,44 @@ import { whenAborted } from './halting-clock.js';
 import { NodeProcess } from './node-process.js';
 import { PairMember } from './pair-member.js';
 
+/** Has the store, and runs an active node on it whenever it may. */
+interface Tenant {
+  metrics?: Registry;
+  reconfigure?(settings: NodeSettings): void;
+  /** Until the process is told to stop. */
+  run(): Promise<void>;
+}
+
 /** Runs a node until SIGTERM or SIGINT. SIGHUP calls `load` again. */
 export async function runNode(load: () => NodeSettings): Promise<void> {
-  const process = new NodeProcess(load);
-  const { settings, log } = process;
+  const host = new NodeProcess(load);
+  const { settings, log, doors } = host;
   // The folder is claimed before any port, so that starting a node twice is named as such.
-  const home = settings.store ? new PairMember(process, settings.store) : new EmbeddedStore(settings.dataDir);
-  const pair = home instanceof PairMember ? home : undefined;
-  process.onReload = (next) => pair?.reconfigure(next);
+  const tenant: Tenant = settings.store ? new PairMember(host, settings.store) : loneNode(host);
+  host.onReload = (next) => tenant.reconfigure?.(next);
 
   const metrics = async () => {
-    const registries = [process.active?.metrics, pair?.metrics];
+    const registries = [host.active?.metrics, tenant.metrics];
     return (await Promise.all(registries.map((registry) => registry?.metrics()))).join('');
   };
-  const admin = await startAdmin(
-    { settings: () => process.settings, active: () => process.active?.operated, metrics },
-    log,
-    process.doors,
-  );
+  const served = { settings: () => host.settings, active: () => host.active?.operated, metrics };
+  const admin = await startAdmin(served, log, doors);
   tuneForTraffic();
-  await (home instanceof PairMember ? home.run() : runAlone(process, home));
+  await tenant.run();
   await admin.close();
   log.info('stopped');
 }
 
-async function runAlone(process: NodeProcess, store: EmbeddedStore): Promise<void> {
-  const { settings, log, doors } = process;
-  const node = await ActiveNode.start(settings, log, doors, { store, signal: new AbortController().signal });
-  await process.serve(node, whenAborted(process.stopping));
-  await node.stop();
-  await store.close();
+/** A node with the embedded store, which is active from start to stop. */
+function loneNode(host: NodeProcess): Tenant {
+  const store = new EmbeddedStore(host.settings.dataDir);
+  return {
+    async run() {
+      const { settings, log, doors, stopping } = host;
+      const node = await ActiveNode.start(settings, log, doors, { store, signal: new AbortController().signal });
+      await host.serve(node, whenAborted(stopping));
+      await node.stop();
+      await store.close();
+    },
+  };
 }

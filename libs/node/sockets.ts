@@ -1,7 +1,8 @@
 import { connect, createServer, isIP, type Server, type Socket } from 'node:net';
 import { connect as connectTls, createServer as createTlsServer, TLSSocket } from 'node:tls';
 import type { Connection, Transport } from '../amqp/index.js';
-import { endpointOf, type NeighbourSettings, type NodeSettings, usesTls } from '../config/index.js';
+import type { NeighbourSettings, NodeSettings } from '../config/index.js';
+import { endpointOf, usesTls } from '../endpoint/index.js';
 import type { Network } from '../federation/index.js';
 import { attachSocket } from '../network/index.js';
 import { clientTlsOptions, type Doorkeeper, type Doors, serverTlsOptions } from '../security/index.js';
@@ -40,6 +41,7 @@ export class Sockets implements Network {
   async listen(protocols: Record<string, ((socket: Socket, door: Doorkeeper) => void) | undefined>): Promise<void> {
     for (const url of this.settings.listen) {
       const serve = protocols[url.protocol.replace(/s?:$/, '')];
+      // The HTTP gateway opens the https:// addresses.
       if (!serve) continue;
       const accept = (socket: Socket) => socket.destroyed || serve(socket, this.doors.visitOf(socket));
       const server = usesTls(url) ? createTlsServer(serverTlsOptions(this.settings), accept) : createServer(accept);
