@@ -1,6 +1,6 @@
 import { TLSSocket } from 'node:tls';
 import type { FastifyRequest } from 'fastify';
-import { isLoopback } from '../config/index.js';
+import { isLoopback } from '../endpoint/index.js';
 import { Problem } from '../http-gateway/index.js';
 import type { Doors, Identity } from '../security/index.js';
 
@@ -27,9 +27,10 @@ export class Access {
       throw new Problem(403, 'the request needs the header X-Requested-With, with any value');
     }
     const { name, kind } = await this.identityOf(request);
-    // Logged in, it would not give way to an operator or a probe, so it may not stay.
-    if (kind !== 'operator')
+    // A connection that has logged in is never dropped to make room for an operator or a probe, so this one is closed.
+    if (kind !== 'operator') {
       throw new Problem(403, `${name} is not an operator of ${this.id}`, { connection: 'close' });
+    }
     return name;
   }
 

@@ -56,8 +56,8 @@ export function addApi(app: FastifyInstance, { settings, active }: Operable, log
     } catch (error) {
       // The console's first request has no login, and is no attempt at one.
       const isAttempt = request.headers.authorization !== undefined || (error as Problem).statusCode !== 401;
-      if (isAttempt)
-        log.warn({ audit: true, address: request.ip, cause: (error as Error).message }, 'operator refused');
+      const cause = (error as Error).message;
+      if (isAttempt) log.warn({ audit: true, address: request.ip, cause }, 'operator refused');
       throw error;
     }
   });
@@ -74,16 +74,13 @@ export function addApi(app: FastifyInstance, { settings, active }: Operable, log
     return listQueues(node().broker, name, limit);
   });
 
-  // Every open console asks for this, and they share one inquiry.
+  // Every open console asks for this, and they share one inquiry. It is kept by node, since one that halts never answers.
   const asking = new WeakMap<Operated, Promise<RegionView>>();
   app.get('/region', () => {
     const operated = node();
-    if (!asking.has(operated))
-      asking.set(
-        operated,
-        askRegion(operated).finally(() => asking.delete(operated)),
-      );
-    return asking.get(operated);
+    const inquiry = asking.get(operated) ?? askRegion(operated).finally(() => asking.delete(operated));
+    asking.set(operated, inquiry);
+    return inquiry;
   });
   app.get('/trace', (request) => {
     const { id } = readQuery(traceQuery, request.query);

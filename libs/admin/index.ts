@@ -1,1 +1,1 @@
-export { type Served, startAdmin } from './server.js';
+export { startAdmin } from './server.js';

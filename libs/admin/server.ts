@@ -2,7 +2,7 @@ import { createServer as createHttpServer } from 'node:http';
 import { createServer as createHttpsServer } from 'node:https';
 import { fileURLToPath } from 'node:url';
 import { fastify } from 'fastify';
-import { endpointOf, usesTls } from '../config/index.js';
+import { endpointOf, usesTls } from '../endpoint/index.js';
 import { Problem, problemOf, sendProblem } from '../http-gateway/index.js';
 import { type Doors, serverTlsOptions } from '../security/index.js';
 import { quote } from '../swim/index.js';

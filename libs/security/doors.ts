@@ -1,16 +1,16 @@
 import { once } from 'node:events';
 import type { Server, Socket } from 'node:net';
 import { type TLSSocket, Server as TlsServer } from 'node:tls';
-import { endpointOf, type NodeSettings } from '../config/index.js';
+import type { NodeSettings } from '../config/index.js';
+import { endpointOf } from '../endpoint/index.js';
 import { Condition, Refusal } from '../swim/index.js';
 import type { Log } from '../telemetry/index.js';
 import { type Finding, Logins } from './logins.js';
 import { Port, type PortLimits } from './port.js';
+import { RecentCount } from './recent-count.js';
 import { type Callee, problemOfCallee, serverTlsOptions } from './tls-options.js';
 import { type Chain, chainOf } from './trust.js';
 import type { Visit } from './visit.js';
-
-const FAILURE_WINDOW_SECONDS = 60;
 
 /** Every connection of a process, in or out and whatever its protocol: who is at the other end, and whether they may stay. */
 export class Doors {
@@ -18,7 +18,7 @@ export class Doors {
   private readonly ports = new Map<Server, Port>();
   private readonly visits = new WeakMap<Socket, Visit>();
   private readonly dialled = new Map<TLSSocket, { callee: Callee; chain: Chain }>();
-  private readonly failuresBySecond = new Map<number, number>();
+  private readonly failures = new RecentCount();
 
   constructor(
     private settings: NodeSettings,
@@ -29,8 +29,7 @@ export class Doors {
 
   /** The logins refused within the last minute. */
   get failureCount(): number {
-    this.forgetOldFailures();
-    return [...this.failuresBySecond.values()].reduce((sum, count) => sum + count, 0);
+    return this.failures.total;
   }
 
   async listen(server: Server, url: URL): Promise<void> {
@@ -43,7 +42,7 @@ export class Doors {
 
   /** Takes charge of a server's connections and certificates, before it listens. */
   guard(server: Server, url: URL, limits: () => PortLimits = () => this.settings.limits): void {
-    const port = new Port(url, limits, { logins: this.logins, log: this.log, refused: () => this.countFailure() });
+    const port = new Port(url, limits, { logins: this.logins, log: this.log, refused: () => this.failures.add() });
     this.ports.set(server, port);
     server.once('close', () => this.ports.delete(server));
     const welcome = (socket: Socket) => {
@@ -87,7 +86,9 @@ export class Doors {
     const findings = new Map<string, Finding>();
     const judge = (chain: Chain) => {
       const key = Buffer.concat(chain).toString('latin1');
-      return findings.get(key) ?? findings.set(key, this.logins.byCertificate(chain)).get(key)!;
+      const finding = findings.get(key) ?? this.logins.byCertificate(chain);
+      findings.set(key, finding);
+      return finding;
     };
     for (const [server, { visits }] of this.ports) {
       if (server instanceof TlsServer) server.setSecureContext(serverTlsOptions(settings));
@@ -104,19 +105,5 @@ export class Doors {
     if (!cause) return;
     log.warn({ audit: true, client: callee.id, address: socket.remoteAddress, cause }, 'disconnected');
     socket.destroy(new Error(cause));
-  }
-
-  private countFailure(): void {
-    const second = this.forgetOldFailures();
-    this.failuresBySecond.set(second, (this.failuresBySecond.get(second) ?? 0) + 1);
-  }
-
-  /** Returns the present second. */
-  private forgetOldFailures(): number {
-    const now = Math.floor(performance.now() / 1000);
-    for (const second of this.failuresBySecond.keys()) {
-      if (second <= now - FAILURE_WINDOW_SECONDS) this.failuresBySecond.delete(second);
-    }
-    return now;
   }
 }

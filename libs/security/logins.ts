@@ -6,6 +6,7 @@ import { Failures, Lockout } from './lockout.js';
 import { verifyPassword } from './passwords.js';
 import { type Chain, Trust } from './trust.js';
 
+/** One more than an identifier can have, so that a name that has been cut short is nobody's. */
 export const MAX_NAME_CHARACTERS = 65;
 
 export interface Identity {
@@ -32,7 +33,7 @@ export class Logins {
   private accounts = new Map<string, Account>();
   private readonly lockout: Lockout;
   private readonly digestKey = randomBytes(32);
-  /** Checks under way, which are bounded by the queue for hashing. */
+  /** Checks under way, which logins with one password from one address share. The queue for hashing bounds them. */
   private readonly checks = new Map<string, Promise<boolean>>();
 
   constructor(settings: NodeSettings, clock: Clock = systemClock) {

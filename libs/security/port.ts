@@ -10,6 +10,7 @@ export interface PortLimits {
 export class Port {
   /** By both ends' addresses, which are all that a TLS socket is known to share with the socket under it. */
   readonly visits = new Map<string, Visit>();
+  /** Those that have not logged in, the oldest first, each with its key in `visits`. */
   private readonly strangers = new Map<Visit, string>();
   private readonly porch: Porch;
 

@@ -17,6 +17,7 @@ export interface Doorkeeper {
   byPassword(user: string, password: string): Promise<Identity | undefined>;
 }
 
+/** What a visit needs of the port that it came to. */
 export interface Porch {
   readonly logins: Logins;
   readonly log: Log;
@@ -68,6 +69,7 @@ export class Visit implements Doorkeeper {
     return this.admit('password', identity);
   }
 
+  /** Records a login, once for each account. A bearer token is judged elsewhere, and then comes here too. */
   admit(mechanism: string, identity: Identity): Identity {
     const account = this.porch.logins.accountOf(identity.name);
     if (!account || this.accounts.has(account)) return identity;

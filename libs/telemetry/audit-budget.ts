@@ -1,10 +1,10 @@
 const WINDOW_MS = 10_000;
 const MAX_LINES_IN_WINDOW = 100;
 
-interface LeftOut {
+interface Share {
   event: string;
   client: string | undefined;
-  leftOut: number;
+  lineCount: number;
 }
 
 /**
@@ -12,20 +12,22 @@ interface LeftOut {
  * so a flood hides only more of itself. The table is bounded by the accounts in the config.
  */
 export class AuditBudget {
-  private readonly shares = new Map<string, LeftOut>();
+  private readonly shares = new Map<string, Share>();
 
-  constructor(private readonly report: (leftOut: LeftOut) => void) {}
+  constructor(private readonly report: (share: Share, leftOut: number) => void) {}
 
   allows(event: string, client: string | undefined): boolean {
     if (this.shares.size === 0) setTimeout(() => this.closeWindow(), WINDOW_MS).unref();
     const key = `${client} ${event}`;
-    const share = this.shares.get(key) ?? { event, client, leftOut: -MAX_LINES_IN_WINDOW };
+    const share = this.shares.get(key) ?? { event, client, lineCount: 0 };
     this.shares.set(key, share);
-    return ++share.leftOut <= 0;
+    return ++share.lineCount <= MAX_LINES_IN_WINDOW;
   }
 
   private closeWindow(): void {
-    for (const share of this.shares.values()) if (share.leftOut > 0) this.report(share);
+    for (const share of this.shares.values()) {
+      if (share.lineCount > MAX_LINES_IN_WINDOW) this.report(share, share.lineCount - MAX_LINES_IN_WINDOW);
+    }
     this.shares.clear();
   }
 }

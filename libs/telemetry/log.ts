@@ -20,8 +20,14 @@ interface Fields {
  */
 export function createLog(id: string, level: string): Log {
   const leastRank = levels.values[level] ?? Infinity;
-  const budget = new AuditBudget((leftOut) => log.warn({ audit: true, ...leftOut }, 'audit lines left out'));
+  const budget = new AuditBudget(({ event, client }, leftOut) =>
+    log.warn({ audit: true, event, client, leftOut }, 'audit lines left out'),
+  );
+  const isInBudget = (logger: Logger, fields: Fields, message: unknown) =>
+    'leftOut' in fields ||
+    budget.allows(fields.action ?? String(message), fields.client ?? fields.operator ?? logger.bindings().client);
   const log: Logger = pino({
+    // Audit and alert lines must reach the hook, which applies the levels above `info` itself.
     level: level === 'debug' || level === 'silent' ? level : 'info',
     base: { node: id },
     timestamp: pino.stdTimeFunctions.isoTime,
@@ -29,10 +35,7 @@ export function createLog(id: string, level: string): Log {
     hooks: {
       logMethod(words, write, rank) {
         const fields = words[0] as Fields;
-        const isWritten = fields.audit
-          ? 'leftOut' in fields ||
-            budget.allows(fields.action ?? String(words[1]), fields.client ?? fields.operator ?? this.bindings().client)
-          : fields.alert || rank >= leastRank;
+        const isWritten = fields.audit ? isInBudget(this, fields, words[1]) : fields.alert || rank >= leastRank;
         if (isWritten) write.apply(this, words);
       },
     },
