@@ -2,28 +2,28 @@ import { every } from '../clock/index.js';
 import type { Doors } from '../security/index.js';
 import { certificatesOf } from './certificates.js';
 import { linksOf } from './links.js';
-import type { Operated } from './operated.js';
+import type { Messaging } from './operated.js';
 import { viewOfQueue } from './queues.js';
 import type { Alert, CertificateView } from './views.js';
 
 const REVIEW_MS = 2000;
 const MAX_NAMED = 5;
 
-type Watched = Pick<Operated, 'broker' | 'federation'>;
 type Found = Omit<Alert, 'since'>;
 
 /** Looks for alerts on a timer and whenever asked, and logs each when it is raised and cleared (SWIM-TIYP-0104). */
-export function watchAlerts(node: Watched, doors: Doors) {
+export function watchAlerts(node: Messaging, doors: Doors) {
   const { context } = node.broker;
   const { clock, log } = context;
   let alerts: Alert[] = [];
   let downSince = new Map<string, number>();
-  let read = { settings: context.settings, certificates: certificatesOf(context.settings) };
+  // Certificates are parsed again only after a reload.
+  let parsed = { settings: context.settings, certificates: certificatesOf(context.settings) };
 
   const current = (): Alert[] => {
     const { settings } = context;
-    if (read.settings !== settings) read = { settings, certificates: certificatesOf(settings) };
-    const down = linksOf(node as Operated).filter(({ state }) => state === 'down');
+    if (parsed.settings !== settings) parsed = { settings, certificates: certificatesOf(settings) };
+    const down = linksOf(node).filter(({ state }) => state === 'down');
     downSince = new Map(down.map(({ neighbour }) => [neighbour, downSince.get(neighbour) ?? clock.elapsed()]));
     const before = alerts;
     alerts = [
@@ -31,7 +31,7 @@ export function watchAlerts(node: Watched, doors: Doors) {
       ...queueAlerts(node),
       ...linkAlerts(node, downSince),
       ...loginAlerts(node, doors),
-      ...expiryAlerts(node, read.certificates),
+      ...expiryAlerts(node, parsed.certificates),
     ].map((each) => ({ ...each, since: before.find(({ name }) => name === each.name)?.since ?? clock.now() }));
     for (const { name, severity, text } of lacking(alerts, before)) {
       log.warn({ alert: true, name, severity, text }, 'alert raised');
@@ -57,7 +57,7 @@ function warnIf(isRaised: boolean, name: string, text: string): Found[] {
   return isRaised ? [{ name, severity: 'warning', text }] : [];
 }
 
-function storeAlerts({ broker: { context, commits } }: Watched): Found[] {
+function storeAlerts({ broker: { context, commits } }: Messaging): Found[] {
   const { journal, settings } = context;
   if (!commits.hasRoom) {
     const cause = journal.committer.failure?.message ?? 'the store has reached limits.storeSize';
@@ -67,7 +67,7 @@ function storeAlerts({ broker: { context, commits } }: Watched): Found[] {
   return warnIf(percent >= settings.alerts.storePercent, 'store-use', `The store is at ${percent}% of its limit`);
 }
 
-function queueAlerts({ broker }: Watched): Found[] {
+function queueAlerts({ broker }: Messaging): Found[] {
   const { settings, clock } = broker.context;
   const { queueMessages, queueAge, deadLetters: maxDeadLetters } = settings.alerts;
   const { deadLetters, retainedValues } = broker.queues;
@@ -87,14 +87,14 @@ function queueAlerts({ broker }: Watched): Found[] {
   ];
 }
 
-function linkAlerts({ broker: { context }, federation }: Watched, downSince: Map<string, number>): Found[] {
+function linkAlerts({ broker: { context }, federation }: Messaging, downSince: Map<string, number>): Found[] {
   const { linkDown } = context.settings.alerts;
   const down = [...downSince].filter(([, since]) => context.clock.elapsed() - since >= linkDown).map(([id]) => id);
   const claims = [...federation.atlas.refusedClaims].map((each) => each.replace(' ', ' claims '));
   return [...about('link-down', `Down for ${linkDown / 1000} s`, down), ...about('refused-claims', 'Refused', claims)];
 }
 
-function loginAlerts({ broker }: Watched, { failureCount, logins }: Doors): Found[] {
+function loginAlerts({ broker }: Messaging, { failureCount, logins }: Doors): Found[] {
   const isMany = failureCount >= broker.context.settings.alerts.failedLogins;
   return [
     ...warnIf(isMany, 'failed-logins', `Logins refused in the last minute: ${failureCount}`),
@@ -103,7 +103,7 @@ function loginAlerts({ broker }: Watched, { failureCount, logins }: Doors): Foun
   ];
 }
 
-function expiryAlerts({ broker: { context } }: Watched, certificates: CertificateView[]): Found[] {
+function expiryAlerts({ broker: { context } }: Messaging, certificates: CertificateView[]): Found[] {
   const now = context.clock.now();
   const { certificateExpiry, crlExpiry } = context.settings.alerts;
   const between = (isList: boolean, from: number, to: number) =>

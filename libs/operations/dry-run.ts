@@ -5,7 +5,7 @@ import type { Operated } from './operated.js';
 import type { DryRunView, Step } from './views.js';
 
 const MAX_DESTINATIONS = 1000;
-const FAILURES = {
+const EXPLANATIONS = {
   'unknown-recipient': 'every Edge of its prefix has advertised, and none has it',
   'no-route': "the link's contract does not name it",
   'routing-loop': 'its only way leads back',
@@ -43,7 +43,7 @@ export function stepOf({ broker, federation }: Operated, destination: Travelling
   const node = settings.id;
   const hop = router.nextHop(destination);
   if (hop.kind === 'local') return { node, action: 'deliver', reason: 'it is a participant here' };
-  if (hop.kind === 'fail') return { node, action: 'fail', reason: `${hop.reason}: ${FAILURES[hop.reason]}` };
+  if (hop.kind === 'fail') return { node, action: 'fail', reason: `${hop.reason}: ${EXPLANATIONS[hop.reason]}` };
   if (hop.kind === 'wait') return { node, action: 'wait', reason: `${hop.name} is out of reach` };
   if (hop.kind === 'unrouted') {
     return { node, action: 'fail', reason: 'no-route: nobody is known to serve it, so it would fail after a minute' };

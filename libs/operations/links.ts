@@ -1,9 +1,12 @@
 import type { NeighbourSettings } from '../config/index.js';
-import type { Operated } from './operated.js';
+import type { Messaging } from './operated.js';
 import type { LinkView } from './views.js';
 
 /** In the order of the config. */
-export function linksOf({ broker, federation }: Operated, neighbours = broker.context.settings.neighbours): LinkView[] {
+export function linksOf(
+  { broker, federation }: Messaging,
+  neighbours = broker.context.settings.neighbours,
+): LinkView[] {
   const { settings, counts, router } = broker.context;
   const isUp = federation.status();
   const hasUplink = settings.neighbours.some(({ id, kind }) => kind === 'uplink' && isUp.get(id));

@@ -1,5 +1,7 @@
 import { Code } from '../encoding/index.js';
 
+// An `Envelope.idKey` is a letter and then the id: s for a string, b for binary, n for a number, and x for any other type.
+
 const UUID = /^(?:urn:uuid:|\{)?([\da-f]{8}(?:-?[\da-f]{4}){3}-?[\da-f]{12})\}?$/i;
 const HEX = /^(?:0x)?((?:[\da-f]{2})+)$/i;
 const UUID_KEY = `x${String.fromCharCode(Code.uuid)}`;

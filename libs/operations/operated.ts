@@ -11,3 +11,6 @@ export interface Operated {
   backendsOf: HttpGateway['backendsOf'];
   alerts(): Alert[];
 }
+
+/** The parts that carry messages. */
+export type Messaging = Pick<Operated, 'broker' | 'federation'>;

@@ -11,6 +11,7 @@ import type { CopyEvent } from './views.js';
 const MAX_TEXT_CHARACTERS = 4096;
 const MAX_SIGHTINGS = 200;
 const MAX_EVENTS = 30_000;
+/** The prefix of each name in a list. */
 const PREFIXES = /(?<![\w-])[A-Z][A-Z\d]*(?=_)/g;
 export const SUBSCRIBERS = 'subscribers';
 const DROPPED = 'dropped: ';
@@ -41,7 +42,7 @@ export type Sighting = z.output<typeof sighting>;
 export async function findSightings(node: Operated, inquiry: Inquiry): Promise<z.output<typeof sightings>> {
   const prefixes = new Set(inquiry.prefixes);
   const isOwn = isFromOwnState(node, inquiry);
-  const names = (list: string) =>
+  const namesAsker = (list: string) =>
     canonicalName(list)
       .match(PREFIXES)
       ?.some((each) => prefixes.has(each)) === true;
@@ -49,7 +50,7 @@ export async function findSightings(node: Operated, inquiry: Inquiry): Promise<z
   const { arrivals, endings, isTruncated } = await node.broker.context.journal.trace.search({
     idKeys: idKeysOf(inquiry.text),
     gufi: inquiry.text.trim().toLowerCase(),
-    admits: (arrival) => showsAll(arrival) || names(arrival.recipientList),
+    admits: (arrival) => showsAll(arrival) || namesAsker(arrival.recipientList),
   });
 
   const histories = new Map<Copy, CopyEvent[]>();
@@ -63,21 +64,18 @@ export async function findSightings(node: Operated, inquiry: Inquiry): Promise<z
     const copies = Array.from({ length: count }, (_, index) => first + index);
     const events = copies
       .flatMap((copy) => [...(histories.get(copy) ?? []), ...presentOf(node, copy)])
-      .filter(({ to }) => showsAll(arrival) || names(to))
+      .filter(({ to }) => showsAll(arrival) || namesAsker(to))
       // Who subscribes to what is the business of the subscriber's State.
       .map((each) => (!isOwn && parseMailbox(each.to)?.kind === 'SUB' ? { ...each, to: SUBSCRIBERS } : each));
     events.sort((a, b) => (a.at ?? Number.MAX_VALUE) - (b.at ?? Number.MAX_VALUE));
-    const [gufi, topic, recipientList, from] = [arrival.gufi, arrival.topic, arrival.recipientList, arrival.from].map(
-      (each) => each || undefined,
-    );
     return {
       messageId: textOfId(idKey),
-      gufi,
+      gufi: arrival.gufi || undefined,
       source,
-      topic,
-      recipientList,
+      topic: arrival.topic || undefined,
+      recipientList: arrival.recipientList || undefined,
       at,
-      from,
+      from: arrival.from || undefined,
       events: [...notesOf(arrival), ...events],
     };
   });

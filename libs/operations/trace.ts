@@ -52,15 +52,11 @@ function inJourneyOrder(byTime: Placed[]): Placed[] {
   const unplaced = new Set(left.map(({ node }) => node));
   const ordered: Placed[] = [];
   while (left.length > 0) {
-    const [next] = left.splice(
-      Math.max(
-        0,
-        left.findIndex(({ from = '' }) => !unplaced.has(from)),
-      ),
-      1,
-    );
-    unplaced.delete(next!.node);
-    ordered.push(next!);
+    const ready = left.findIndex(({ from = '' }) => !unplaced.has(from));
+    // If each waits for another, as in a loop, the earliest goes first.
+    const next = left.splice(Math.max(0, ready), 1)[0]!;
+    unplaced.delete(next.node);
+    ordered.push(next);
   }
   return ordered;
 }
