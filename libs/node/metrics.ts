@@ -35,7 +35,10 @@ export function createMetrics(node: Operated): Registry {
       }
       return series;
     };
-  const ageSeconds = ({ oldestAt = Infinity }: QueueView) => (clock.now() - oldestAt) / 1000;
+  const depths = byQueue((queue) => queue.depth);
+  const sizes = byQueue((queue) => queue.bytes);
+  const consumers = byQueue((queue) => queue.consumers);
+  const ages = byQueue(({ oldestAt }) => (oldestAt === undefined ? 0 : (clock.now() - oldestAt) / 1000), Math.max);
   const byLink = (key: 'sent' | 'received') => () => linksOf(node).map((link) => [link.neighbour, link[key]] as const);
   const links = () => [...federation.status()].map(([id, isUp]) => [id, Number(isUp)] as const);
   const backends = () =>
@@ -61,25 +64,10 @@ export function createMetrics(node: Operated): Registry {
   define('dropped_total', 'Copies that ended with no dead letter.', () => counts.dropped, 'cause');
   define('marks_evicted_total', 'Duplicate marks lost before their hour was over.', () => journal.marks.evictedCount);
   define('damaged_records_total', 'Records found damaged at the start.', () => journal.damagedRecordCount);
-  define(
-    'queue_depth',
-    'Copies that wait.',
-    byQueue(({ depth }) => depth),
-    'queue',
-  );
-  define(
-    'queue_bytes',
-    'The size of the copies that wait.',
-    byQueue(({ bytes }) => bytes),
-    'queue',
-  );
-  define(
-    'queue_consumers',
-    'Consumers attached.',
-    byQueue(({ consumers }) => consumers),
-    'queue',
-  );
-  define('queue_oldest_age_seconds', 'How long the oldest copy has waited.', byQueue(ageSeconds, Math.max), 'queue');
+  define('queue_depth', 'Copies that wait.', depths, 'queue');
+  define('queue_bytes', 'The size of the copies that wait.', sizes, 'queue');
+  define('queue_consumers', 'Consumers attached.', consumers, 'queue');
+  define('queue_oldest_age_seconds', 'How long the oldest copy has waited.', ages, 'queue');
   define('store_bytes', 'The size of the stored messages.', () => journal.copies.storedBytes);
   define('store_limit_bytes', 'limits.storeSize.', () => context.settings.limits.maxStoreBytes);
   define('store_has_room', '0 while senders are held back.', () => Number(broker.commits.hasRoom));
