@@ -42,9 +42,14 @@ export function createMetrics(node: Operated): Registry {
   const byLink = (key: 'sent' | 'received') => () => linksOf(node).map((link) => [link.neighbour, link[key]] as const);
   const links = () => [...federation.status()].map(([id, isUp]) => [id, Number(isUp)] as const);
   const backends = () =>
-    [...context.settings.services.keys()].flatMap((path) =>
-      node.backendsOf(path).map(({ url, isHealthy }) => [path, url.host, Number(isHealthy)] as const),
-    );
+    [...context.settings.services.keys()].flatMap((path) => {
+      // Backends that differ only in their base paths share a series.
+      const hosts = new Map<string, number>();
+      for (const { url, isHealthy } of node.backendsOf(path)) {
+        hosts.set(url.host, isHealthy ? (hosts.get(url.host) ?? 1) : 0);
+      }
+      return [...hosts].map((sample) => [path, ...sample] as const);
+    });
   // Of a CA's old and new certificate, which share a subject, the new one counts.
   const expiries = () =>
     new Map(

@@ -136,6 +136,20 @@ test('over https a certificate logs in, and a reload brings in new operators and
   expect(shown).toEqual([new X509Certificate(cert).fingerprint256]);
 });
 
+test('backends that differ only in their paths share a series, which is 0 if either fails', async () => {
+  const region = useRegion({ schemes: ['amqps', 'https'] });
+  const url = await startBackend(region, ({ url: path }, response) =>
+    response.writeHead(path.startsWith('/sick') ? 500 : 200).end(),
+  );
+  const at = (...paths) => ({ backends: paths.map((path) => url + path), healthCheck: { path: '/health' } });
+  const other = '/apac/sg/caas/filing/v2';
+  const edge = region.edge('WS_EEMS', [], { services: { [SERVICE]: at('sick', 'a'), [other]: at('a', 'b') } });
+  const operator = new Operator(edge);
+  await edge.start();
+  await operator.waitFor('services', {}, ({ services }) => `${services.map(({ state }) => state)}` === 'degraded,up');
+  expect([await edge.metric('backend_healthy', SERVICE), await edge.metric('backend_healthy', other)]).toEqual([0, 1]);
+});
+
 test('services show their health, and W3C trace context passes every way unchanged', async () => {
   const context = {
     traceparent: '00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01',
