@@ -6,6 +6,7 @@ import { limitsSchema } from './limits.js';
 import type { ServiceConfig } from './service-keys.js';
 import type { ParticipantLimits, ParticipantSettings } from './settings.js';
 import { storeSchema } from './store.js';
+import { alertsSchema, lockoutSchema } from './thresholds.js';
 import {
   address,
   byIdentifier,
@@ -22,7 +23,6 @@ import {
   sections,
   wholeNumber,
 } from './values.js';
-import { alertsSchema, lockoutSchema } from './thresholds.js';
 
 export const loginKeys = {
   passwordHash: passwordHash
@@ -76,11 +76,15 @@ export const nodeKeys = {
   listen: list(address('amqps', 'amqp', 'https', 'mqtts', 'mqtt'))
     .default([])
     .describe('Where participants and neighbours connect.'),
-  admin: address('https', 'http').optional().describe('Where /healthz, /readyz and /metrics are served.'),
+  admin: address('https', 'http')
+    .optional()
+    .describe('Where /healthz, /readyz, /metrics, the admin API and the console are served.'),
   logLevel: oneOf('debug', 'info', 'warn', 'error', 'silent')
     .prefault('info')
     .describe('The least that is logged. Audit and alert lines are written at every level but `silent`.'),
-  operators: byIdentifier(loginKeys).describe('Who may read the dead letters, by name.'),
+  operators: byIdentifier(loginKeys).describe(
+    'Who may use the admin API and the console, and read the dead letters, by name.',
+  ),
   uplinks: sections({ id: identifier.describe("The uplink's node id."), ...linkKeys }).describe(
     'Default routes, in order of preference. List an id twice for a standby pair.',
   ),
