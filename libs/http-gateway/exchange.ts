@@ -142,7 +142,9 @@ export class Exchange implements Dispatcher.DispatchHandler {
     const path = adapter ? next.value.basePath + adapter.resource || '/' : call.service + call.resource;
     // The generator reads nothing until there is a connection, so a failed attempt leaves the body whole.
     const body = this.body === 'streamed' ? this.readBody(maxBodyBytes) : this.body;
-    const options = { method: this.reply.request.method, path: path + call.query, headers: this.headers, body };
+    const { method } = this.reply.request;
+    // Nothing is pipelined, so undici need not look for another request to send when the response begins.
+    const options = { method, path: path + call.query, headers: this.headers, body, blocking: false };
     // undici takes an async iterable, although its types do not say so.
     next.value.pool.dispatch(options as Dispatcher.DispatchOptions, this);
   }

@@ -37,7 +37,11 @@ export class Servers {
     const { settings } = this;
     for (const url of urls) {
       const options = { keepAliveTimeout: KEEP_ALIVE_MS, connectionsCheckingInterval: CHECK_INTERVAL_MS };
-      const server = createServer({ ...serverTlsOptions(settings), ...options }, this.onRequest);
+      const server = createServer({ ...serverTlsOptions(settings), ...options }, (request, response) => {
+        // Requests that come in one turn of the event loop are handled together. Between reads from their sockets, each
+        // would find the processor's caches cold.
+        setImmediate(this.onRequest, request, response);
+      });
       this.servers.push(server);
       applyLimits(server, settings);
       server.on('connection', (socket: Duplex) => {
