@@ -36,41 +36,40 @@ export class Audit {
   ) {}
 
   watch(request: FastifyRequest, { raw: response }: FastifyReply): void {
-    const { clock, settings } = this;
-    const start = clock.elapsed();
+    const startMs = this.clock.elapsed();
     const address = request.socket.remoteAddress;
     response.on('close', () => {
-      const now = clock.now();
-      if (now !== this.stamp.now) this.stamp = { now, time: new Date(now).toISOString() };
       const { caller, login, method, url } = request;
       const queryAt = url.indexOf('?');
-      const line = {
-        level: 'info',
-        time: this.stamp.time,
-        node: settings.id,
+      const fields = {
         caller,
         address,
         method,
         // The query may hold secrets.
         path: url.slice(0, Math.min(queryAt < 0 ? url.length : queryAt, MAX_PATH_CHARACTERS)),
         status: response.headersSent ? response.statusCode : undefined,
-        elapsedMs: Math.round(clock.elapsed() - start),
+        elapsedMs: Math.round(this.clock.elapsed() - startMs),
         problem: request.problem ?? (response.writableEnded ? undefined : 'the caller went away'),
-        msg: 'request',
       };
-      if (!login || TURNED_AWAY.includes(response.statusCode)) {
-        const { level: _level, time: _time, node: _node, msg: _msg, ...fields } = line;
-        return this.log.warn({ audit: true, client: login, ...fields }, 'request refused');
-      }
-      if (settings.logLevel !== 'info' && settings.logLevel !== 'debug') return;
-      if (this.buffered === '') clock.after(FLUSH_MS, () => this.flush());
-      this.buffered += `${JSON.stringify(line)}\n`;
-      if (this.buffered.length > MAX_BUFFERED_CHARACTERS) this.flush();
+      if (login && !TURNED_AWAY.includes(response.statusCode)) this.addLine(fields);
+      else this.log.warn({ audit: true, client: login, ...fields }, 'request refused');
     });
   }
 
   flush(): void {
     if (this.buffered !== '') this.output.write(this.buffered);
     this.buffered = '';
+  }
+
+  /** In the form that the node's log gives an info line. */
+  private addLine(fields: object): void {
+    const { clock, settings } = this;
+    if (settings.logLevel !== 'info' && settings.logLevel !== 'debug') return;
+    const now = clock.now();
+    if (now !== this.stamp.now) this.stamp = { now, time: new Date(now).toISOString() };
+    const line = { level: 'info', time: this.stamp.time, node: settings.id, ...fields, msg: 'request' };
+    if (this.buffered === '') clock.after(FLUSH_MS, () => this.flush());
+    this.buffered += `${JSON.stringify(line)}\n`;
+    if (this.buffered.length > MAX_BUFFERED_CHARACTERS) this.flush();
   }
 }
