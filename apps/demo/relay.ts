@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { type AddressInfo, connect, createServer, type Socket } from 'node:net';
-import { endpointOf } from '../../libs/config/index.js';
+import { endpointOf } from '../../libs/endpoint/index.js';
 
 /** A cable between two nodes that can be cut. It passes TLS through untouched. */
 export class Relay {

@@ -8,7 +8,7 @@ import {
   type Verdict,
 } from '../amqp/index.js';
 import type { Broker } from '../broker/index.js';
-import { endpointOf } from '../config/index.js';
+import { endpointOf } from '../endpoint/index.js';
 import type { Doorkeeper, Identity } from '../security/index.js';
 import { Account } from './account.js';
 import { ClientConnection, SHARED_SUBSCRIPTIONS } from './client-connection.js';

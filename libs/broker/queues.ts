@@ -11,7 +11,7 @@ import type { Retained } from './retained.js';
 export interface Endings {
   fail(copy: Copy, failure: Failure): void;
   drop(copy: Copy, cause: string): void;
-  /** A subscription with no name has reached its limit. */
+  /** A subscription that is not durable has reached its limit. */
   overflow(queue: Queue): void;
   retained(): Retained;
 }

@@ -1,10 +1,10 @@
-export { endpointOf, isLoopback, usesTls } from '../endpoint/index.js';
 export { DOMAINS, type Domain, domainProblem } from './border.js';
 export { certificatesIn, commonNameOf, parseCertificates, tlsStrength } from './certificates.js';
 export { ConfigFile, isRecord } from './config-file.js';
 export type { ForeignSettings } from './foreign-broker.js';
 export { loginKeys, nodeKeys } from './keys.js';
 export { participantLimitKeys } from './limits.js';
+export { LINK_KEYS } from './links.js';
 export {
   formatPasswordHash,
   KEY_BYTES,

@@ -8,6 +8,9 @@ import type { LinkConfig, NodeConfig } from './keys.js';
 import { formatPath, type KeyPath } from './problem.js';
 import type { NeighbourSettings } from './settings.js';
 
+/** The key of the config under which each kind of neighbour is listed. */
+export const LINK_KEYS = { uplink: 'uplinks', child: 'edges', peer: 'peers' } as const;
+
 /** What the entries of a standby pair have in common. The first entry gives it. */
 const SHARED_KEYS = [
   'password',

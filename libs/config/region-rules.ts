@@ -3,13 +3,12 @@ import { covers, intersect, mounted, passes } from '../routing/index.js';
 import { formatTopic } from '../swim/index.js';
 import { checkMounts, domainProblem, REGIONAL_TOPICS } from './border.js';
 import { isRecord } from './config-file.js';
+import { LINK_KEYS } from './links.js';
 import type { KeyPath } from './problem.js';
 import type { NeighbourSettings } from './settings.js';
 import type { StoreSettings } from './store.js';
 import { identifier } from './values.js';
 import { type CheckedNode, OPPOSITES, Wiring } from './wiring.js';
-
-const KEYS = { uplink: 'uplinks', child: 'edges', peer: 'peers' } as const;
 
 /** Reports, in their files, where sound configs contradict each other. */
 export function checkRegion(nodes: CheckedNode[]): void {
@@ -36,7 +35,7 @@ function linkProblem(wiring: Wiring, node: CheckedNode, link: NeighbourSettings,
   const { name } = end.file;
   const expected = OPPOSITES[link.kind];
   const back = wiring.linkOf(end, id);
-  if (back?.kind !== expected) return `${link.id} does not list ${id} under ${KEYS[expected]} in ${name}`;
+  if (back?.kind !== expected) return `${link.id} does not list ${id} under ${LINK_KEYS[expected]} in ${name}`;
   if (link.urls.length + back.urls.length === 0) return `neither this file nor ${name} gives a url, so nobody dials`;
   if (link.urls.some((url) => !usesTls(url)) && !back.passwordHash) {
     return `${id} logs in with a password, but has no passwordHash in ${name}`;
@@ -46,7 +45,7 @@ function linkProblem(wiring: Wiring, node: CheckedNode, link: NeighbourSettings,
 }
 
 function keyPathOf({ file }: CheckedNode, link: NeighbourSettings): KeyPath {
-  if (link.kind !== 'uplink') return [KEYS[link.kind], link.id];
+  if (link.kind !== 'uplink') return [LINK_KEYS[link.kind], link.id];
   const entries = isRecord(file.content) ? [file.content.uplinks].flat() : [];
   return ['uplinks', entries.findIndex((entry) => isRecord(entry) && identifier.parse(entry.id) === link.id)];
 }

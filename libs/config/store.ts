@@ -1,5 +1,5 @@
 import type { z } from 'zod';
-import { isLoopback, usesTls } from '../endpoint/index.js';
+import { usesTls } from '../endpoint/index.js';
 import { canonicalName, quote } from '../swim/index.js';
 import { readAuthority } from './certificates.js';
 import type { ConfigFile } from './config-file.js';
@@ -36,10 +36,7 @@ export const storeSchema = section({
 });
 
 /** Each address has a port, and `ca` is PEM text. */
-export interface StoreSettings extends z.output<typeof storeSchema> {
-  /** Whether the node may go to an address that a Sentinel or a Cluster names. */
-  mayReach(url: URL): boolean;
-}
+export type StoreSettings = z.output<typeof storeSchema>;
 
 export function readStore(file: ConfigFile, store: z.output<typeof storeSchema>): StoreSettings {
   const isEncrypted = store.redis.some(usesTls);
@@ -48,11 +45,7 @@ export function readStore(file: ConfigFile, store: z.output<typeof storeSchema>)
   checkLogin(file, ['store'], store);
   if (store.sentinel) checkLogin(file, ['store', 'sentinel'], store.sentinel);
   for (const url of store.redis) url.port ||= store.sentinel ? DEFAULT_PORTS.sentinel : DEFAULT_PORTS.server;
-  return {
-    ...store,
-    ca: store.ca && readAuthority(file, ['store', 'ca'], store.ca),
-    mayReach: (url) => usesTls(url) || isLoopback(url),
-  };
+  return { ...store, ca: store.ca && readAuthority(file, ['store', 'ca'], store.ca) };
 }
 
 function checkLogin(file: ConfigFile, path: KeyPath, login: { user?: string; password?: string }): void {

@@ -1,6 +1,6 @@
 import type { Connection } from '../amqp/index.js';
 import type { Broker } from '../broker/index.js';
-import type { NeighbourSettings, NodeSettings } from '../config/index.js';
+import { LINK_KEYS, type NeighbourSettings, type NodeSettings } from '../config/index.js';
 import type { Advert, Travelling } from '../routing/index.js';
 import { Condition, pathOf, Refusal } from '../swim/index.js';
 import { Advertiser } from './advertiser.js';
@@ -13,7 +13,6 @@ import { Neighbour, type NeighbourEvents, type Network } from './neighbour.js';
 import { Uplinks } from './uplinks.js';
 
 /** The key of the config that lists each kind of neighbour. */
-const CONFIG_KEYS = { child: 'edges', peer: 'peers', uplink: 'uplinks' };
 /** A redraw costs in step with the neighbours, and each of them causes some, so with many there is a pause between two. */
 const REDRAW_PAUSE = { fromNeighbours: 32, msPerNeighbour: 0.5 };
 
@@ -123,10 +122,10 @@ export class Federation implements NeighbourEvents {
     const isReach = 'reach' in message;
     if (kind === (isReach ? 'child' : 'peer')) return;
     const own = this.broker.context.settings.id;
-    const theirKey = isReach ? CONFIG_KEYS.uplink : CONFIG_KEYS.peer;
+    const theirKey = isReach ? LINK_KEYS.uplink : LINK_KEYS.peer;
     throw new Refusal(
       Condition.invalidField,
-      `${id} lists ${own} under ${theirKey}, but ${own} lists it under ${CONFIG_KEYS[kind]}`,
+      `${id} lists ${own} under ${theirKey}, but ${own} lists it under ${LINK_KEYS[kind]}`,
     );
   }
 

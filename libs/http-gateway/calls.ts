@@ -1,8 +1,8 @@
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import type { Broker } from '../broker/index.js';
 import type { NodeSettings, ServiceSettings } from '../config/index.js';
+import { passes } from '../routing/index.js';
 import type { Doors } from '../security/index.js';
-import { prefixOf } from '../swim/index.js';
 import { Backends } from './backends.js';
 import { type Call, readCall } from './call.js';
 import type { Login } from './callers.js';
@@ -47,7 +47,7 @@ export class Calls {
     if (service) authorise(service, call);
     if (service && !('backends' in service)) {
       limiter.enter(service, call.source)();
-      const listed = [...settings.services.values()].filter((each) => allows(each, call.source));
+      const listed = [...settings.services.values()].filter((each) => passes(each.allow, call.source));
       return void reply.header('content-language', 'en').send(discover(service, listed, call, request.method));
     }
 
@@ -97,11 +97,7 @@ export class Calls {
   }
 }
 
-function allows({ allow }: ServiceSettings, caller: string): boolean {
-  return allow.includes(caller) || allow.includes('*') || allow.includes(`${prefixOf(caller)}_*`);
-}
-
 function authorise(service: ServiceSettings, { source, scopes }: Call): void {
-  if (!allows(service, source)) throw new Problem(403, `${source} may not call ${service.path}`);
+  if (!passes(service.allow, source)) throw new Problem(403, `${source} may not call ${service.path}`);
   if (scopes) requireScopes(service.scopes, scopes);
 }

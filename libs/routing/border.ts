@@ -13,7 +13,7 @@ export interface Border {
   gate?: { out: readonly string[]; in: readonly string[] };
 }
 
-/** Whether a recipient or a service is named in one direction of a gate. With no gate, all pass. */
+/** Whether a list, such as one direction of a gate, names a participant or a service. With no list, all pass. */
 export function passes(named: readonly string[] | undefined, name: string): boolean {
   return !named || named.some((each) => (each.endsWith('*') ? name.startsWith(each.slice(0, -1)) : each === name));
 }

@@ -25,6 +25,6 @@ test.each([
 test('a server cannot send a node to another host in plain text', () => {
   const store = storeOf('redis: "redis://127.0.0.1:1", group: RJ');
   const [plain] = store.redis;
-  expect([':2', '::1:3'].map((address) => referral(store, plain, address).host)).toEqual(['127.0.0.1:2', '[::1]:3']);
-  expect(() => referral(store, plain, 'a.example:6379')).toThrow('only on a loopback address');
+  expect([':2', '::1:3'].map((address) => referral(plain, address).host)).toEqual(['127.0.0.1:2', '[::1]:3']);
+  expect(() => referral(plain, 'a.example:6379')).toThrow('only on a loopback address');
 });

@@ -1,6 +1,7 @@
 import { type ConnectionOptions, TLSSocket } from 'node:tls';
 import type { Redis, RedisOptions } from 'ioredis';
-import { endpointOf, type NodeSettings, type StoreSettings, tlsStrength, usesTls } from '../../config/index.js';
+import { type NodeSettings, type StoreSettings, tlsStrength } from '../../config/index.js';
+import { endpointOf, isLoopback, usesTls } from '../../endpoint/index.js';
 import { StoreError } from '../../journal/index.js';
 import { type Chain, chainOf, judgedBy, Trust } from '../../security/index.js';
 import { type Argument, SCRIPTS, type ScriptName } from './scripts.js';
@@ -38,7 +39,7 @@ export async function connect(settings: RedisSettings, url: URL): Promise<Redis>
     sentinelRetryStrategy: () => null,
     updateSentinels: false,
     failoverDetector: true,
-    natMap: (address: string) => endpointOf(referral(store, url, address)),
+    natMap: (address: string) => endpointOf(referral(url, address)),
   };
   const redis = new Redis({
     ...(sentinel ?? endpointOf(url)),
@@ -87,10 +88,10 @@ function problemOf(settings: RedisSettings, chain: Chain): string | undefined {
 }
 
 /** The host:port to which the server at `from` has sent us. No host means its own. */
-export function referral(store: StoreSettings, from: URL, address: string): URL {
+export function referral(from: URL, address: string): URL {
   const portAt = address.lastIndexOf(':');
   const host = address.slice(0, portAt) || endpointOf(from).host;
   const url = new URL(`${from.protocol}//${host.includes(':') ? `[${host}]` : host}${address.slice(portAt)}`);
-  if (store.mayReach(url)) return url;
+  if (usesTls(url) || isLoopback(url)) return url;
   throw new StoreError(`the primary is at ${url.host}, and plain redis:// is allowed only on a loopback address`);
 }

@@ -141,7 +141,7 @@ export class RedisServer {
       redis.disconnect();
       const { message } = error as Error;
       const [, movedTo] = /^MOVED \d+ (\S+)/.exec(message) ?? [];
-      if (movedTo && !referred && !kept) return this.findPrimary(referral(store, url, movedTo));
+      if (movedTo && !referred && !kept) return this.findPrimary(referral(url, movedTo));
       throw /NOPERM|NOAUTH/.test(message) ? new StoreError(`Redis refuses this user: ${message}`) : error;
     }
     this.surveyDueAt = performance.now() + SURVEY_MS;
