@@ -1,11 +1,8 @@
 import { type Connection, ErrorCondition, type Receiver } from '../amqp/index.js';
-import type { Broker } from '../broker/index.js';
+import { type Broker, closeWhenQuiet } from '../broker/index.js';
 import { Writer } from '../encoding/index.js';
 import { Inflow, type Take } from './inflow.js';
 import { Outflow } from './outflow.js';
-
-const WIND_DOWN_MS = 2000;
-const WIND_DOWN_POLL_MS = 20;
 
 /** The links of one connection that carry messages into and out of the broker. */
 export class Flows {
@@ -47,15 +44,11 @@ export class Flows {
     this.isWindingDown = true;
     for (const flow of [...this.inflows, ...this.outflows]) flow.windDown();
     const { clock } = this.broker.context;
-    const deadline = clock.elapsed() + WIND_DOWN_MS;
-    const closeIfQuiet = () => {
-      const isBusy =
-        isOwnerBusy() ||
-        [...this.inflows].some(({ pendingCount }) => pendingCount > 0) ||
-        [...this.outflows].some(({ consumer }) => consumer && consumer.unsettledCount > 0);
-      if (isBusy && clock.elapsed() < deadline) clock.after(WIND_DOWN_POLL_MS, closeIfQuiet);
-      else this.connection.close({ condition: ErrorCondition.forced, description });
-    };
-    clock.soon(closeIfQuiet);
+    const isBusy = () =>
+      isOwnerBusy() ||
+      [...this.inflows].some(({ pendingCount }) => pendingCount > 0) ||
+      [...this.outflows].some(({ consumer }) => consumer && consumer.unsettledCount > 0);
+    const close = () => this.connection.close({ condition: ErrorCondition.forced, description });
+    clock.soon(() => closeWhenQuiet(clock, isBusy, close));
   }
 }

@@ -6,6 +6,7 @@ import { type Levels, Refusal, stamper } from '../swim/index.js';
 import { admitSubmission, type Inlet, openInlet } from './admit.js';
 import { admitForeign, admitForwarded } from './admit-forwarded.js';
 import { Allowances } from './allowances.js';
+import { Bindings } from './bindings.js';
 import { type Answer, Commits } from './commit.js';
 import { type Client, type Context, Counts, countOne } from './context.js';
 import { DeadLetters } from './dead-letters.js';
@@ -24,6 +25,7 @@ export class Broker {
   readonly allowances: Allowances;
   readonly commits: Commits;
   readonly queues: Queues;
+  readonly bindings: Bindings;
   readonly subscriptions: Subscriptions;
   readonly sources: Sources;
   readonly deadLetters: DeadLetters;
@@ -54,7 +56,8 @@ export class Broker {
     this.routes = new Routes(context);
     this.allowances = new Allowances(context);
     this.commits = new Commits(context, this.queues, this.allowances);
-    this.subscriptions = new Subscriptions(context, this.queues);
+    this.bindings = new Bindings(context);
+    this.subscriptions = new Subscriptions(context, this.queues, this.bindings);
     this.parts = { context, queues: this.queues, outcomes };
     this.deadLetters = new DeadLetters(this.parts);
     this.retained = new Retained(context, this.queues.retainedValues, this);
@@ -118,6 +121,12 @@ export class Broker {
     }
   }
 
+  /** Counts and audits a message that was not taken. */
+  noteRefusal(client: string, cause: string): void {
+    this.context.counts.refused++;
+    this.context.log.warn({ audit: true, client, cause }, 'message refused');
+  }
+
   /** A consumer of the copies whose next hop is this neighbour. */
   openLane(neighbour: NeighbourSettings, outlet: Outlet, options: Pick<ConsumerOptions, 'lane' | 'isSplit'>): Consumer {
     return new Consumer(this.parts, this.queues.open('neighbour', neighbour.id), outlet, { ...options, neighbour });
@@ -158,15 +167,15 @@ export class Broker {
     const route = this.routes.of(envelope, from);
     const { publication, dropped } = route;
     const { duplicates } = counts;
+    const retained = publication && envelope.isRetained ? this.retained.receive(envelope, publication.topic) : undefined;
     const takers =
-      publication && !this.retained.isSuperseded(envelope, publication.topic)
-        ? this.subscriptions.match(envelope, publication.topic, publication.recipients, session)
+      publication && (!retained || retained.isNews)
+        ? this.bindings.match(envelope, publication.topic, publication.recipients, session)
         : [];
     const destinations = withoutDuplicates(this.context, envelope, route, takers, from);
     let onwardCount = 0;
     for (const each of route.onward) if (destinations[onwardCount] === each) onwardCount++;
-    if (publication && envelope.isRetained)
-      destinations.splice(onwardCount, 0, this.retained.destinationOf(envelope, publication.topic));
+    if (retained) destinations.splice(onwardCount, 0, retained.row);
     if (from) countOne(counts.received, from.id);
     if (dropped) countOne(counts.dropped, dropped);
     if (!from && route.onward.length > 0) pack(envelope);
@@ -204,8 +213,7 @@ export class Broker {
 
   private refuse(client: string, error: unknown, answer: Answer): void {
     if (!(error instanceof Refusal)) throw error;
-    this.context.counts.refused++;
-    this.context.log.warn({ audit: true, client, cause: error.message }, 'message refused');
+    this.noteRefusal(client, error.message);
     answer(error);
   }
 }

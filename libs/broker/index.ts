@@ -9,3 +9,4 @@ export { deliveryKey } from './duplicates.js';
 export type { Queue } from './queue.js';
 export type { SourceRequest } from './sources.js';
 export type { Subscription, SubscriptionTerms, TopicFilter } from './subscriptions.js';
+export { closeWhenQuiet } from './wind-down.js';

@@ -3,11 +3,11 @@ import { type Copy, slotOf } from '../journal/index.js';
 import { contentOf, type Envelope } from '../message/index.js';
 import { allows, type Destination, TopicIndex } from '../routing/index.js';
 import { formatTopic, type Levels, readTopic } from '../swim/index.js';
+import type { Binding, Bindings } from './bindings.js';
 import type { Commits } from './commit.js';
 import { type Context, countOne } from './context.js';
 import { deliveryKey } from './duplicates.js';
 import type { Queue } from './queue.js';
-import type { Binding, Subscriptions } from './subscriptions.js';
 
 const VALUES_PER_COMMIT = 1000;
 /** Of one participant. Each searches the values and adds to every commit, for which all others wait. */
@@ -32,29 +32,27 @@ export class Retained {
   constructor(
     private readonly context: Context,
     private readonly queue: Queue,
-    private readonly parts: { commits: Commits; subscriptions: Subscriptions },
+    private readonly parts: { commits: Commits; bindings: Bindings },
   ) {}
 
-  /** The row that keeps this publication. */
-  destinationOf(envelope: Envelope, topic: Levels): Destination {
+  /**
+   * Gives a retained publication its version, and returns the row that keeps it. It is not news if subscribers have had
+   * this value or a newer one: given it now, they would be left with a state that does not stand.
+   */
+  receive(envelope: Envelope, topic: Levels): { row: Row; isNews: boolean } {
     const to = formatTopic(topic);
+    envelope.version ??= this.newVersion(envelope, to);
     const row: Row = {
       kind: 'retained',
       to,
       source: envelope.source!,
-      version: this.versionOf(envelope, to),
+      version: envelope.version,
       isDeleted: !envelope.packing && contentOf(envelope.body).bytes.length === 0,
       digest: envelope.addedId ? undefined : digestOf(envelope),
     };
-    if (row.version > (this.newest(to)?.version ?? '')) this.coming.set(to, row);
-    return row;
-  }
-
-  /** Subscribers have had this value or a newer one. Given it now, they would be left with a state that does not stand. */
-  isSuperseded(envelope: Envelope, topic: Levels): boolean {
-    if (!envelope.isRetained) return false;
-    const to = formatTopic(topic);
-    return this.versionOf(envelope, to) <= (this.newest(to)?.version ?? '');
+    const isNews = row.version > (this.newest(to)?.version ?? '');
+    if (isNews) this.coming.set(to, row);
+    return { row, isNews };
   }
 
   has(topic: string): boolean {
@@ -124,7 +122,7 @@ export class Retained {
       const { isDeleted, pool } = subscription.queue;
       const maxBytes = this.context.settings.participants.get(subscription.terms.owner)?.limits.storeSize ?? Infinity;
       if (!isDeleted && pool.bytes >= maxBytes) countOne(this.context.counts.dropped, 'replay-over-limit');
-      const isWanted = !isDeleted && pool.bytes < maxBytes && this.parts.subscriptions.takes(binding, envelope, topic);
+      const isWanted = !isDeleted && pool.bytes < maxBytes && this.parts.bindings.takes(binding, envelope, topic);
       return isWanted ? [destination] : [];
     };
     this.resend([pattern], choose, false, done);
@@ -165,17 +163,16 @@ export class Retained {
    * A publication that starts here gets a version above any that this node has seen. A sender's retry still travels,
    * in case its first try was lost, but with the version that it had, or with the lowest if another value has followed.
    */
-  private versionOf(envelope: Envelope, topic: string): string {
-    if (envelope.version !== undefined) return envelope.version;
+  private newVersion(envelope: Envelope, topic: string): string {
     const { clock, counts, journal, settings } = this.context;
     const newest = this.newest(topic);
     const isRetry = !envelope.addedId && !journal.marks.add(envelope.source!, deliveryKey(envelope, `\n${topic}`));
     const versionAt = (time: number) => `${String(time).padStart(15, '0')} ${settings.id}`;
     if (isRetry && newest) {
       counts.duplicates++;
-      envelope.version = newest.digest === digestOf(envelope) ? newest.version : versionAt(0);
-    } else envelope.version = versionAt(Math.max(clock.now(), Number.parseInt(newest?.version ?? '0', 10) + 1));
-    return envelope.version;
+      return newest.digest === digestOf(envelope) ? newest.version : versionAt(0);
+    }
+    return versionAt(Math.max(clock.now(), Number.parseInt(newest?.version ?? '0', 10) + 1));
   }
 
   private newest(topic: string): Row | undefined {

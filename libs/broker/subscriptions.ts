@@ -1,6 +1,6 @@
-import { type Envelope, fieldOf } from '../message/index.js';
-import { compileSelector, covers, type Destination, type Selector, TopicTree } from '../routing/index.js';
+import { compileSelector, type Destination } from '../routing/index.js';
 import { Condition, formatTopic, type Levels, quote, Refusal, subscriptionOf } from '../swim/index.js';
+import type { Binding, Bindings } from './bindings.js';
 import type { Context } from './context.js';
 import { Holdings } from './holdings.js';
 import type { Queue } from './queue.js';
@@ -45,21 +45,14 @@ export interface Subscription {
   bindings: readonly Binding[];
 }
 
-export interface Binding extends Omit<TopicFilter, 'selector'> {
-  subscription: Subscription;
-  filter: TopicFilter;
-  selector: Selector | undefined;
-}
-
 /** This node's topic subscriptions (§2.5.2). Each has a queue of its own. */
 export class Subscriptions {
-  /** Called when `interest` may have changed. */
+  /** Called when the node's interest may have changed. */
   changed: () => void = () => {};
   /** The ids of durable subscriptions whose records are damaged, by the spelling that their addresses have. */
   readonly damaged = new Map<string, string>();
   /** Each is called with a subscription that has ended. */
   readonly onRemoved = new Set<(subscription: Subscription) => void>();
-  private readonly tree = new TopicTree<Binding>();
   private readonly byAddress = new Map<string, Subscription>();
   private readonly byName = new Map<string, Subscription>();
   private readonly holdings: Holdings;
@@ -68,6 +61,7 @@ export class Subscriptions {
   constructor(
     private readonly context: Context,
     private readonly queues: Queues,
+    private readonly bindings: Bindings,
   ) {
     this.holdings = new Holdings(context);
     const stored = context.journal.documents.all<{ id: string; terms: SubscriptionTerms }>(DOCUMENT_KIND);
@@ -105,41 +99,10 @@ export class Subscriptions {
     return this.byName.get(`${owner} ${name}`);
   }
 
-  interest(): Levels[] {
-    return this.tree.patterns();
-  }
-
-  /** The subscriptions that take a publication. `session` is its publisher's, if that is connected here. */
-  match(envelope: Envelope, topic: Levels, recipients?: readonly string[], session?: string): Destination[] {
-    const destinations: Destination[] = [];
-    let mayRepeat = false;
-    let own: Subscription['destination'] | undefined;
-    for (const binding of this.tree.match(topic)) {
-      const { terms, destination } = binding.subscription;
-      if (recipients && !recipients.includes(terms.owner)) continue;
-      if (session && binding.notFrom === session) {
-        own = destination;
-        continue;
-      }
-      if (!this.takes(binding, envelope, topic)) continue;
-      destinations.push(destination);
-      mayRepeat ||= terms.filters.length > 1;
-    }
-    if (!mayRepeat) return destinations;
-    return Array.from(new Set(destinations), (each) => (each === own ? { ...own, isEcho: true } : each));
-  }
-
-  takes({ subscription, selector }: Binding, envelope: Envelope, topic: Levels): boolean {
-    const { guard, settings } = this.context;
-    const { owner, roles } = subscription.terms;
-    if (guard && owner !== settings.id && !guard.mayRead({ name: owner, roles }, topic)) return false;
-    return !selector || selector((name) => fieldOf(envelope, name));
-  }
-
   /** Throws a Refusal if the owner may not have such a filter. */
   check(owner: string, { pattern, selector }: TopicFilter): void {
     if (selector) compileSelector(selector);
-    if (!this.isGranted(owner, pattern)) {
+    if (!this.bindings.isGranted(owner, pattern)) {
       throw new Refusal(Condition.unauthorized, `${owner} may not subscribe to ${quote(formatTopic(pattern))}`);
     }
     const problem = this.context.settings.registry?.topicProblem(pattern);
@@ -174,7 +137,7 @@ export class Subscriptions {
     this.holdings.checkRoom(terms.owner, growth);
     this.holdings.count(terms.owner, growth);
     subscription.terms = terms;
-    this.bind(subscription);
+    this.bindings.bind(subscription);
     this.save(subscription);
   }
 
@@ -187,7 +150,7 @@ export class Subscriptions {
     if (!this.byAddress.delete(address)) return;
     if (terms.name !== undefined) this.byName.delete(`${terms.owner} ${terms.name}`);
     this.holdings.count(terms.owner, -weightOf(terms));
-    this.unbind(subscription);
+    this.bindings.unbind(subscription);
     if (terms.isDurable) {
       this.context.journal.documents.set(DOCUMENT_KIND, id, undefined);
       this.context.log.info(
@@ -212,8 +175,8 @@ export class Subscriptions {
   applyGrants(): void {
     this.reviewOwners();
     for (const subscription of this.all()) {
-      this.unbind(subscription);
-      this.bind(subscription);
+      this.bindings.unbind(subscription);
+      this.bindings.bind(subscription);
     }
     this.changed();
   }
@@ -242,7 +205,7 @@ export class Subscriptions {
     this.byAddress.set(address, subscription);
     if (name !== undefined) this.byName.set(`${owner} ${name}`, subscription);
     this.holdings.count(owner, weightOf(terms));
-    this.bind(subscription);
+    this.bindings.bind(subscription);
     return subscription;
   }
 
@@ -251,37 +214,6 @@ export class Subscriptions {
     this.changed();
   }
 
-  /** Filters that are bound already stay so, since a session may add its many one at a time. */
-  private bind(subscription: Subscription): void {
-    const { owner, filters, isPaused } = subscription.terms;
-    const before = new Map(subscription.bindings.map((binding) => [binding.filter, binding]));
-    subscription.bindings = (isPaused ? [] : filters).flatMap((filter) => {
-      const kept = before.get(filter);
-      if (before.delete(filter)) return kept!;
-      const { pattern, selector, notFrom } = filter;
-      if (!this.isGranted(owner, pattern)) return [];
-      const binding = {
-        subscription,
-        filter,
-        pattern,
-        notFrom,
-        selector: selector ? compileSelector(selector) : undefined,
-      };
-      this.tree.add(pattern, binding);
-      return binding;
-    });
-    for (const binding of before.values()) this.tree.remove(binding.pattern, binding);
-  }
-
-  private unbind(subscription: Subscription): void {
-    for (const binding of subscription.bindings) this.tree.remove(binding.pattern, binding);
-    subscription.bindings = [];
-  }
-
-  private isGranted(owner: string, pattern: Levels): boolean {
-    const { id, participants } = this.context.settings;
-    return owner === id || (participants.get(owner)?.subscribe.some((grant) => covers(grant, pattern)) ?? false);
-  }
 }
 
 function weightOf({ filters }: SubscriptionTerms): number {

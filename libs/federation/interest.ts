@@ -16,7 +16,7 @@ export class Interest {
     private readonly broker: Broker,
     private readonly changed: () => void,
   ) {
-    this.subscribed = broker.subscriptions.interest();
+    this.subscribed = broker.bindings.interest();
     broker.subscriptions.changed = () => {
       this.hasNews = true;
       this.rest ??= broker.context.clock.after(0, () => this.read());
@@ -31,7 +31,7 @@ export class Interest {
     this.rest = undefined;
     if (!this.hasNews) return;
     this.hasNews = false;
-    this.subscribed = this.broker.subscriptions.interest();
+    this.subscribed = this.broker.bindings.interest();
     const restMs = MIN_REST_MS + REST_MS_PER_PATTERN * this.subscribed.length;
     this.rest = this.broker.context.clock.after(restMs, () => this.read());
     this.changed();

@@ -1,4 +1,5 @@
 import type { Socket } from 'node:net';
+import { closeWhenQuiet } from '../broker/index.js';
 import type { Timer } from '../clock/index.js';
 import type { Doorkeeper } from '../security/index.js';
 import { Refusal } from '../swim/index.js';
@@ -26,8 +27,6 @@ const TCP_PROBE_AFTER_MS = 60_000;
 /** A client may be silent for this many of its keep-alive periods [MQTT-3.1.2-22]. */
 const KEEP_ALIVE_GRACE = 1.5;
 const FULL_STORE_PATIENCE_MS = 10_000;
-const WIND_DOWN_MS = 2000;
-const WIND_DOWN_POLL_MS = 20;
 
 /** One socket: its login, its deadlines and its end. */
 export class Connection implements IntakeOwner, Holder {
@@ -80,14 +79,9 @@ export class Connection implements IntakeOwner, Holder {
     const { inbound, outbound } = this.conversation!;
     this.state = 'winding-down';
     outbound.isWindingDown = true;
-    const deadline = clock.elapsed() + WIND_DOWN_MS;
-    const closeIfQuiet = () => {
-      const isBusy = inbound.unansweredCount + outbound.inFlightCount > 0;
-      if (isBusy && clock.elapsed() < deadline) this.timer = clock.after(WIND_DOWN_POLL_MS, closeIfQuiet);
-      else this.close(objection);
-    };
     this.timer?.cancel();
-    closeIfQuiet();
+    const isBusy = () => this.state !== 'closed' && inbound.unansweredCount + outbound.inFlightCount > 0;
+    closeWhenQuiet(clock, isBusy, () => this.close(objection));
   }
 
   close(objection?: Objection): void {

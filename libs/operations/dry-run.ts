@@ -33,7 +33,7 @@ export function dryRun(node: Operated, source: string, to: string | undefined, t
   const step: Step = { node: settings.id, action: 'deliver', reason: 'a subscription here matches' };
   const destinations = [
     ...router.spread({ ...journey, topic: levels }, levels, recipients).map(explain),
-    ...broker.subscriptions.match(new Envelope(Buffer.alloc(0)), levels, recipients).map(({ to }) => ({ to, step })),
+    ...broker.bindings.match(new Envelope(Buffer.alloc(0)), levels, recipients).map(({ to }) => ({ to, step })),
   ];
   return { source, topic: formatTopic(levels), destinations: destinations.slice(0, MAX_DESTINATIONS) };
 }

@@ -24,7 +24,7 @@ describe('the durable subscription of a participant that is removed', () => {
 
   test('draws nothing, and keeps what it holds for its return', async () => {
     const { node, read, send, pass, reloadAfter } = await start();
-    expect(node.core.broker.subscriptions.interest()).toEqual([]);
+    expect(node.core.broker.bindings.interest()).toEqual([]);
     send(TOPIC, { message_id: 'meanwhile' });
     await reloadAfter(29, false);
     await reloadAfter(0, true);
@@ -53,7 +53,7 @@ describe('the durable subscription of a participant that is removed', () => {
 });
 
 test('filters that are added one at a time are each bound once', async () => {
-  const { subscriptions } = (await startEdge()).node.core.broker;
+  const { subscriptions, bindings } = (await startEdge()).node.core.broker;
   const add = vi.spyOn(TopicTree.prototype, 'add');
   onTestFinished(() => add.mockRestore());
   const subscription = subscriptions.create({ owner: 'RJ_JCAB', filters: [], isDurable: false, isShared: false });
@@ -62,5 +62,5 @@ test('filters that are added one at a time are each bound once', async () => {
   }
   expect(add.mock.calls.length).toBe(1000);
   subscriptions.update(subscription, { filters: subscription.terms.filters.slice(-1) });
-  expect(subscriptions.interest()).toEqual([['apac', 'n999']]);
+  expect(bindings.interest()).toEqual([['apac', 'n999']]);
 });
