@@ -167,7 +167,8 @@ export class Broker {
     const route = this.routes.of(envelope, from);
     const { publication, dropped } = route;
     const { duplicates } = counts;
-    const retained = publication && envelope.isRetained ? this.retained.receive(envelope, publication.topic) : undefined;
+    const retained =
+      publication && envelope.isRetained ? this.retained.receive(envelope, publication.topic) : undefined;
     const takers =
       publication && (!retained || retained.isNews)
         ? this.bindings.match(envelope, publication.topic, publication.recipients, session)

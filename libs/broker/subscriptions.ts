@@ -213,7 +213,6 @@ export class Subscriptions {
     if (terms.isDurable) this.context.journal.documents.set(DOCUMENT_KIND, id, { id, terms });
     this.changed();
   }
-
 }
 
 function weightOf({ filters }: SubscriptionTerms): number {

@@ -1,6 +1,6 @@
 import type { z } from 'zod';
 import { type Border, mounted, TopicTree } from '../routing/index.js';
-import { canonicalName, formatTopic, type Levels, parsePattern, parseTopic, quote } from '../swim/index.js';
+import { canonicalName, formatTopic, type Levels, MAX_LEVELS, parsePattern, parseTopic, quote } from '../swim/index.js';
 import type { ConfigFile } from './config-file.js';
 import type { KeyPath } from './problem.js';
 import type { Contract } from './settings.js';
@@ -71,6 +71,10 @@ export function readBorder(
   const unnamed = isCrossing || mount ? [] : ['*'];
   const isGated = isCrossing || mount || sendTo || takeFor;
   const exported = contract('export');
+  // Peers would refuse an advert that held it.
+  if (exported.some((pattern) => pattern.length > MAX_LEVELS)) {
+    file.report([...link.path, 'mount'], `with a pattern of the export after it, has more than ${MAX_LEVELS} levels`);
+  }
   return {
     domain: link.domain,
     export: mount ? [...exported, ...hears] : exported,

@@ -64,6 +64,18 @@ test.each([
   expect(check(world)).toEqual([`GS_GEMS: ${problem}`]);
 });
 
+test('a mount and an export have at most 32 levels together', () => {
+  const problemsAt = (levels) => {
+    const world = fleet({ mount: 'fleet/a', export: [`${'x/'.repeat(levels - 3)}#`] });
+    world.configs.delete('AC_HUB0');
+    return check(world);
+  };
+  expect(problemsAt(32)).toEqual([]);
+  expect(problemsAt(33)).toEqual([
+    'GS_GEMS: edges.AC_HUB0.mount: with a pattern of the export after it, has more than 32 levels',
+  ]);
+});
+
 test('peers may mount one aircraft alike, but not two', () => {
   const world = fleet({ mount: 'fleet/a' });
   for (const id of ['GS_OTHER', 'AC_LATER']) world.gateway(id);
