@@ -6,6 +6,7 @@ import { Condition } from '../swim/index.js';
 import { type AmqpError, EmsError, refusal } from './errors.js';
 import type { Login } from './login.js';
 import { Session } from './session.js';
+import { type TlsError, tlsProblem } from './tls-problem.js';
 
 const MAX_HANDSHAKE_MS = 5000;
 const CLOSE_TIMEOUT_MS = 2000;
@@ -99,9 +100,9 @@ export class Connection {
       if (error?.condition !== Condition.unauthorized) return this.drop(new Error(error?.description ?? 'it closed'));
       this.drop(refusal(`the login of ${name}`, { ...error, description: 'check the name and its credentials' }));
     });
-    amqp.on('disconnected', ({ error }: { error?: NodeJS.ErrnoException }) => {
-      const isUntrusted = (socket as TLSSocket).authorizationError || error?.code?.startsWith('ERR_SSL_');
-      this.drop(isUntrusted ? new EmsError('refused', `TLS with ${this.url.host} failed: ${error?.message}`) : error);
+    amqp.on('disconnected', ({ error }: { error?: TlsError }) => {
+      const isOfTls = error && ((socket as TLSSocket).authorizationError || error.code?.startsWith('ERR_SSL_'));
+      this.drop(isOfTls ? new EmsError('refused', `TLS with ${this.url.host} failed: ${tlsProblem(error)}`) : error);
     });
     amqp.on('session_close', () => this.drop(new Error('it ended the session')));
     // Among these is the 2^32nd delivery, whose id rhea cannot wrap. A new connection counts from zero.
