@@ -98,6 +98,11 @@ export class Session {
     setImmediate(() => this.socket.uncork());
   }
 
+  /** Drops the connection, so that the dialler makes a new one. */
+  abandon(): void {
+    this.socket.destroy();
+  }
+
   private settle(link: rhea.Receiver, delivery: rhea.Delivery, outcome: Outcome): void {
     if (this.socket.destroyed || !link.is_open()) return;
     link.add_credit(1);

@@ -141,7 +141,11 @@ export class Submissions implements Resumable {
     this.handedCount = 0;
     sender.on('sendable', () => this.transmitSoon());
     sender.on('settled', ({ delivery }: rhea.EventContext) => this.settled(delivery!));
-    sender.on('sender_close', () => this.end(refusal('to take messages', sender.error as AmqpError | undefined)));
+    sender.on('sender_close', () => {
+      // rhea would keep the link's unsettled deliveries for ever, and send nothing once its ring was full behind them.
+      if (this.unsettled.size > 0) session.abandon();
+      this.end(refusal('to take messages', sender.error as AmqpError | undefined));
+    });
     return sender;
   }
 

@@ -1,11 +1,13 @@
 import { execFile } from 'node:child_process';
 import { once } from 'node:events';
+import { createServer } from 'node:tls';
 import { promisify } from 'node:util';
 import rhea from 'rhea';
 import { expect, onTestFinished, test } from 'vitest';
 import { createTestAuthority, hashPassword } from '../../dist/libs/security/index.js';
 import { connect } from '../../libs/client/index.js';
 import { oneEdge } from '../node/one-edge.js';
+import { range } from '../node/traffic.js';
 import { until } from '../support/until.js';
 import { clientOf, texts } from './rig.js';
 
@@ -34,6 +36,43 @@ test('a password logs in; a wrong one, a stranger and an unknown authority are r
   await expect(clientOf(edge, 'RJ_ANA')).rejects.toMatchObject(refused('the login of RJ_ANA'));
   const { ca } = await createTestAuthority();
   await expect(connect({ ...login, tls: { ca } })).rejects.toMatchObject(refused('TLS with 127.0.0.1'));
+});
+
+test('a failure of TLS is put in words that say what to change', async () => {
+  const authority = await createTestAuthority();
+  const { ca } = authority;
+  const problemAt = async (host, serverOptions, tls = { ca }) => {
+    const server = createServer(serverOptions).listen(0, host);
+    await once(server, 'listening');
+    onTestFinished(() => void server.close());
+    const url = `amqps://${host}:${server.address().port}`;
+    const { code, message } = await connect({ url, tls, name: 'RJ_JAL', password: 'any' }).catch((error) => error);
+    expect(code).toBe('refused');
+    return message.replace(/^TLS with [\d.:]+ failed: /, '');
+  };
+  const edge = await authority.issue('RJ_EEMS', undefined, [], ['eems.example']);
+  expect(await problemAt('127.0.0.2', edge)).toBe(
+    'its certificate is for localhost, 127.0.0.1, eems.example; put one of those in the url',
+  );
+  expect(await problemAt('127.0.0.1', edge, {})).toBe(
+    'its certificate is not from an authority that you trust; give that authority as the ca',
+  );
+  expect(await problemAt('127.0.0.1', { ...edge, requestCert: true })).toBe('tlsv13 alert certificate required');
+});
+
+test('sending goes on after a broker has ended the link with a message unsettled', async () => {
+  const { container, login } = await startBroker({ autoaccept: false, tcp_no_delay: true });
+  container.on('message', ({ message, delivery, receiver }) => {
+    if (message.message_id === 'fatal') receiver.close({ condition: 'amqp:resource-limit-exceeded' });
+    else delivery.accept();
+  });
+  const client = await connect(login);
+  onTestFinished(() => client.close());
+  const send = (id) => client.send({ to: 'RJ_JCAB', body: 'x', id });
+  await expect(send('fatal')).rejects.toMatchObject({ code: 'refused', messageId: 'fatal' });
+  // More than rhea's ring of 2,048 deliveries.
+  const ids = range(2500).map(String);
+  expect(await Promise.all(ids.map(send))).toEqual(ids);
 });
 
 test('mistaken options are refused before anything is dialled, and no password is repeated', async () => {
