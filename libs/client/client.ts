@@ -6,7 +6,7 @@ import type { Answers, RequestOptions } from './exchange.js';
 import { Exchanges } from './exchanges.js';
 import { identifierIn } from './ff-ice.js';
 import { type ClientOptions, loginOf } from './login.js';
-import { type AddressedMessage, bytesOf, type Publication, prepare, recipientsOf } from './outgoing.js';
+import { type AddressedMessage, type Publication, prepare, recipientsOf } from './outgoing.js';
 import { checkPatience, type Patience, within } from './patience.js';
 import {
   DEFAULT_PREFETCH,
@@ -62,7 +62,7 @@ export class Client {
   async send(message: AddressedMessage, patience: Patience = {}): Promise<string> {
     const prepared = prepare(message);
     await this.submissions.submit(prepared, patience);
-    return prepared.message_id;
+    return prepared.id;
   }
 
   /** Sends, and resolves once the Edge has stored the message. Loop over the result for each recipient's answer. */
@@ -70,9 +70,9 @@ export class Client {
     const prepared = prepare(message);
     checkPatience(options);
     this.dialler.checkOpen();
-    const identifier = identifierIn(bytesOf(message.body).toString('latin1'));
+    const identifier = identifierIn(prepared.body.toString('latin1'));
     // Before the sending, since an answer can overtake the Edge's acceptance.
-    const exchange = this.exchanges.open(prepared.message_id, recipientsOf(message.to), identifier, options);
+    const exchange = this.exchanges.open(prepared.id, recipientsOf(message.to), identifier, options);
     try {
       await this.submissions.submit(prepared, options);
       return exchange;
@@ -111,7 +111,7 @@ export class Client {
     checkTopic(topic, parseTopic);
     const prepared = prepare(message, topic);
     await this.submissions.submit(prepared, patience);
-    return prepared.message_id;
+    return prepared.id;
   }
 
   /** In the pattern, `*` matches one level and `#` any number. Resolves once your Edge has the subscription. */

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import rhea from 'rhea';
+import type rhea from 'rhea';
 import { Header, PRIORITIES } from '../message/index.js';
 import { canonicalName, parseRecipients, quote } from '../swim/index.js';
 import { checked, checkInteger, invalid } from './errors.js';
@@ -37,9 +37,15 @@ export interface Publication extends Message {
   durable?: boolean;
 }
 
-/** A checked message, in rhea's form. */
-export interface Prepared extends rhea.Message {
-  message_id: string;
+/** A message that has been checked, with its defaults filled in. */
+export interface Prepared extends Omit<Message, 'ffIce' | 'correlationId'> {
+  id: string;
+  /** A topic, or a request's reply-to. */
+  address?: string;
+  correlationId?: string | rhea.Typed;
+  durable: boolean;
+  isRetained: boolean;
+  body: Buffer;
 }
 
 export function recipientsOf(to: string | readonly string[] | undefined): string[] {
@@ -60,25 +66,21 @@ export function prepare(given: Publication, address?: string): Prepared {
     invalid(`The header ${quote(key)} must be a string, a number or a boolean`);
   }
   return {
-    message_id: id,
-    to: address,
-    correlation_id: given.correlationId,
+    id,
+    address,
+    correlationId: given.correlationId,
     subject: given.subject,
-    content_type: given.contentType ?? defaults?.contentType,
-    content_encoding: given.contentEncoding,
-    durable: given.durable ?? true,
+    contentType: given.contentType ?? defaults?.contentType,
+    contentEncoding: given.contentEncoding,
+    durable: Boolean(given.durable ?? true),
     priority: given.priority ?? defaults?.priority,
-    ttl: given.ttlMs ?? defaults?.ttlMs,
-    message_annotations: given.retain ? { 'x-opt-retain': true } : undefined,
-    application_properties: {
+    ttlMs: given.ttlMs ?? defaults?.ttlMs,
+    isRetained: Boolean(given.retain),
+    headers: {
       ...(ffIce && ffIceHeaders(canonicalName(ffIce).replace(/[\s-]+/g, '_'))),
       ...given.headers,
       ...((to !== undefined || !address) && { [Header.recipients]: recipientsOf(to).join(',') }),
     },
-    body: rhea.message.data_section(bytesOf(body)),
+    body: typeof body === 'string' ? Buffer.from(body) : Buffer.from(body.buffer, body.byteOffset, body.length),
   };
-}
-
-export function bytesOf(body: string | Uint8Array): Buffer {
-  return typeof body === 'string' ? Buffer.from(body) : Buffer.from(body.buffer, body.byteOffset, body.length);
 }

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import rhea from 'rhea';
 import { typedIdOf } from '../message/index.js';
 import { quote } from '../swim/index.js';
+import { decodeId } from './codec.js';
 import { EmsError } from './errors.js';
 import type { Arrival, Received } from './incoming.js';
 import { type Message, type Prepared, prepare } from './outgoing.js';
@@ -45,13 +45,9 @@ export async function work(reader: Reader, submissions: Submissions, handler: Ha
 function prepareReply({ message, envelope }: Arrival, reply: Message): Prepared {
   const prepared = message.replyTo ? prepare(reply, message.replyTo) : prepare({ ...reply, to: message.from });
   const id = typedIdOf(envelope);
-  // In its own type and length: given a Buffer, rhea would make it a UUID and cut it to 16 bytes.
-  prepared.correlation_id ??= typeof id === 'object' ? new TypedReader(id.encoded).read() : id;
+  prepared.correlationId ??= typeof id === 'object' ? decodeId(id.encoded) : id;
   return prepared;
 }
-
-/** rhea's typings leave it out, and do not say that an id may be a typed value. */
-const TypedReader = (rhea.types as unknown as { Reader: new (bytes: Buffer) => { read(): Buffer } }).Reader;
 
 function printError(error: unknown, { id, from }: Received): void {
   console.error('Could not handle the message %s from %s:', quote(id), from, error);

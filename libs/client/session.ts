@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { Socket } from 'node:net';
 import rhea from 'rhea';
 import { Condition } from '../swim/index.js';
+import { ACCEPTED } from './codec.js';
 import type { AmqpError } from './errors.js';
 
 /** `released` gives a message back; `failed` does so too and counts an attempt; a rejection makes it a dead letter. */
@@ -106,7 +107,7 @@ export class Session {
   private settle(link: rhea.Receiver, delivery: rhea.Delivery, outcome: Outcome): void {
     if (this.socket.destroyed || !link.is_open()) return;
     link.add_credit(1);
-    if (outcome === 'accepted') return delivery.accept();
+    if (outcome === 'accepted') return delivery.update(true, ACCEPTED);
     // rhea gives a delivery the outcome of the one before it, if both are settled in one tick. So this goes alone.
     this.amqp.incoming.process(this.amqp);
     if (outcome === 'released') delivery.release();

@@ -1,5 +1,6 @@
-import rhea from 'rhea';
+import type rhea from 'rhea';
 import { Condition } from '../swim/index.js';
+import { encode } from './codec.js';
 import type { Dialler, Resumable } from './dialler.js';
 import { type AmqpError, EmsError, invalid, refusal } from './errors.js';
 import type { Prepared } from './outgoing.js';
@@ -112,7 +113,7 @@ export class Submissions implements Resumable {
       const hasRoom = this.unsettled.size < MAX_UNSETTLED_MESSAGES && this.unsettledBytes < MAX_UNSETTLED_BYTES;
       if (!hasCredit || !hasRoom) return;
       try {
-        const bytes = this.encode(submission, sender.max_message_size);
+        const bytes = this.bytesToSend(submission, sender.max_message_size);
         this.unsettled.set(sender.send(bytes, undefined, 0), { submission, byteCount: bytes.length });
         this.unsettledBytes += bytes.length;
         this.handedCount++;
@@ -124,12 +125,12 @@ export class Submissions implements Resumable {
     }
   }
 
-  private encode(submission: Submission, maxBytes: number | undefined): Buffer {
+  private bytesToSend(submission: Submission, maxBytes: number | undefined): Buffer {
     const { message, madeAt } = submission;
     // Time that is spent here is part of the message's life.
-    const ttl = message.ttl && Math.ceil(message.ttl - (performance.now() - madeAt));
-    if (ttl !== undefined && ttl <= 0) throw this.dialler.lateness('take the message', doubt(submission));
-    const bytes = rhea.message.encode({ ...message, ttl });
+    const ttlMs = message.ttlMs && Math.ceil(message.ttlMs - (performance.now() - madeAt));
+    if (ttlMs !== undefined && ttlMs <= 0) throw this.dialler.lateness('take the message', doubt(submission));
+    const bytes = encode(message, ttlMs);
     if (!maxBytes || bytes.length <= maxBytes) return bytes;
     // The Edge would end the link, and with it the messages that follow.
     const description = `it has ${bytes.length} bytes; the limit is ${maxBytes}`;
@@ -163,5 +164,5 @@ export class Submissions implements Resumable {
 
 /** The id of a message that the Edge may have. */
 function doubt({ wasTransmitted, message }: Submission): string | undefined {
-  return wasTransmitted ? message.message_id : undefined;
+  return wasTransmitted ? message.id : undefined;
 }

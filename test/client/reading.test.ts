@@ -78,6 +78,17 @@ test('a body is never decoded, and one past the limit is refused without harm to
   expect([String((await inbox.take()).body), (await inbox.take()).body]).toEqual(['small', array]);
 });
 
+test('every field of a message arrives as it was given, however long its headers are', async () => {
+  const { jal, jcab } = await start();
+  const inbox = await jal.receive();
+  const fields = { correlationId: '東京', subject: 'plan', contentType: 'text/xml', contentEncoding: 'gzip', priority: 0 };
+  for (const length of [0, 300, 30_000]) {
+    const [body, note] = [noise(length, length), 'é'.repeat(length)];
+    const id = await jcab.send({ to: 'RJ_JAL', body, ...fields, headers: { note, isLate: true, offset: -1.5 } });
+    expect(await inbox.take()).toMatchObject({ id, body, ...fields, headers: { note, isLate: 'true', offset: '-1.5' } });
+  }
+});
+
 test('live subscriptions each get what their selector matches, and the retained value', async () => {
   const { jal, jcab } = await start();
   await jcab.publish(TOPIC, { body: 'current', retain: true });
@@ -128,6 +139,7 @@ test('a refusal or a mistake names its cause, and the client goes on', async () 
     [() => jal.request({ to: [], body: 'x' }), 'invalid', 'names nobody'],
     [() => jal.send({ to: 'RJ_JCAB', body: {} }), 'invalid', 'body'],
     [() => jal.send({ to: 'RJ_JCAB', body: 'x', priority: 10 }), 'invalid', 'priority'],
+    [() => jal.send({ to: 'RJ_JCAB', body: 'x', headers: { mass: 1e20 } }), 'invalid', 'cannot be encoded'],
     [() => jal.subscribe('RJ_JAL.OUT'), 'invalid', 'not a topic'],
     [() => jal.subscribe(TOPIC, { durable: true }), 'invalid', 'needs a name'],
   ];
