@@ -73,6 +73,17 @@ test('send --wait tells replies, failures and silence apart', async () => {
   ]);
 });
 
+test('replies that are saved at the same time each get a file with their own bytes', async () => {
+  const { edge, run, path } = await start();
+  void (await clientOf(edge, 'RJ_JCAB')).serve(({ id }) => ({ body: `reply to ${id}` }), { concurrency: 20 });
+  const words = ['send', '--to', 'RJ_JCAB', '--lines', '--wait', '30', '--out', 'replies', '--json'];
+  const { status, stdout, stderr } = await run('RJ_JAL', words, { input: range(20).join('\n') });
+  expect([status, stderr]).toEqual([0, '']);
+  const answers = jsonLines(stdout).filter(({ reply }) => reply);
+  expect(answers).toHaveLength(20);
+  for (const { message_id: id, reply } of answers) expect(readFileSync(path(reply.file), 'utf8')).toBe(`reply to ${id}`);
+});
+
 test('lines from a pipe reach a durable subscriber in order and once, though the Edge is killed meanwhile', async () => {
   const { edge, launch } = await start();
   const subscriber = launch('RJ_JCAB', ['subscribe', 'apac.rj.#', '--name', 'all', '--durable']);

@@ -1,5 +1,5 @@
 import { isUtf8 } from 'node:buffer';
-import { createHash } from 'node:crypto';
+import { createHash, randomUUID } from 'node:crypto';
 import { fstatSync, fsync, writeFileSync } from 'node:fs';
 import { access, constants, mkdir, open, rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
@@ -97,8 +97,9 @@ function viewOf(message: Received, file: string | undefined): object {
 /** A file appears whole or not at all, so another program may watch the folder. */
 async function save(folder: string, messages: Received[]): Promise<string[]> {
   try {
-    const saves = messages.map(async (message, at) => {
-      const [path, draft] = [join(folder, fileNameOf(message)), join(folder, `.${process.pid}-${at}.part`)];
+    const saves = messages.map(async (message) => {
+      const path = join(folder, fileNameOf(message));
+      const draft = join(folder, `.${randomUUID()}.part`);
       try {
         await writeFile(draft, message.body, { flush: true });
         await rename(draft, path);
