@@ -17,7 +17,7 @@ import {
   type Subscription,
 } from './reader.js';
 import { Repeats } from './repeats.js';
-import { type Handler, type ServeOptions, work } from './service.js';
+import { type Handler, type ServeOptions, serveInTurn } from './service.js';
 import { Submissions } from './submissions.js';
 
 export interface SubscribeOptions extends ReadOptions {
@@ -102,7 +102,7 @@ export class Client {
     const { concurrency = 1, prefetch = Math.max(concurrency, DEFAULT_PREFETCH) } = options;
     checkInteger('concurrency', concurrency, 1, Math.min(prefetch, MAX_PREFETCH));
     const reader = await Reader.open(this.parts, { address: outboxOf(this.name) }, { ...options, prefetch });
-    const workers = Array.from({ length: concurrency }, () => work(reader, this.submissions, handler, options));
+    const workers = Array.from({ length: concurrency }, () => serveInTurn(reader, this.submissions, handler, options));
     await Promise.all(workers).finally(() => reader.stop());
   }
 

@@ -8,6 +8,7 @@ import { Arrival, repeatKeyOf } from './incoming.js';
 import type { Repeats } from './repeats.js';
 import type { Session, Settle, Source } from './session.js';
 
+/** What all the consumers of one client share. */
 export interface ConsumerParts {
   dialler: Dialler;
   repeats: Repeats;
@@ -15,7 +16,7 @@ export interface ConsumerParts {
   claim(address: string, arrival: Arrival): boolean;
 }
 
-export interface ConsumerHandler {
+interface ConsumerHandler {
   attached?(): void;
   /** There is more in `unclaimed`. */
   arrived?(): void;
@@ -74,7 +75,7 @@ export class Consumer implements Resumable {
     }).finally(() => this.parts.dialler.remove(this));
   }
 
-  /** In so many words, since an Edge counts a failed attempt against a consumer that leaves having settled nothing. */
+  /** Each is released by name, since an Edge counts a failed attempt if a consumer leaves having settled nothing. */
   private giveBack(): void {
     for (const arrival of this.unclaimed.splice(0)) arrival.settle('released');
   }

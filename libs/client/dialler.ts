@@ -75,7 +75,9 @@ export class Dialler {
   }
 
   private async keepConnected(): Promise<void> {
-    let [pauseMs, refusalCount, allowedRounds] = [FIRST_PAUSE_MS, 0, 1];
+    let pauseMs = FIRST_PAUSE_MS;
+    let refusalCount = 0;
+    let allowedRounds = 1;
     for (let turn = 0; !this.failure; turn++) {
       const url = this.urls[turn % this.urls.length]!;
       const startedAt = performance.now();
@@ -91,10 +93,12 @@ export class Dialler {
         allowedRounds = MAX_REFUSED_ROUNDS;
         if (performance.now() - startedAt > STEADY_MS) pauseMs = FIRST_PAUSE_MS;
       }
-      if (error instanceof EmsError && ++refusalCount >= allowedRounds * this.urls.length) return this.close(error);
+      // A connection ends with an EmsError only if TLS or the login was refused.
       if (!(error instanceof EmsError)) refusalCount = 0;
-      if ((turn + 1) % this.urls.length !== 0) continue;
-      // By chance, so that an Edge's clients do not all come back in one instant.
+      else if (++refusalCount >= allowedRounds * this.urls.length) return this.close(error);
+      const isRoundOver = (turn + 1) % this.urls.length === 0;
+      if (!isRoundOver) continue;
+      // Of a random length, so that an Edge's clients do not all come back in one instant.
       await sleep(pauseMs * (0.5 + Math.random() / 2), undefined, { signal: this.stop.signal }).catch(() => {});
       pauseMs = Math.min(2 * pauseMs, MAX_PAUSE_MS);
     }
@@ -114,7 +118,7 @@ export class Dialler {
     this.tell({ url: url.href, isUp: false, error });
   }
 
-  /** Apart from the loop, which a listener that throws must not end. */
+  /** In a task of its own, so that a listener that throws does not end the dialling. */
   private tell(change: { url: string; isUp: boolean; error?: Error }): void {
     queueMicrotask(() => this.onConnection?.(change));
   }

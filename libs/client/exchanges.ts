@@ -104,7 +104,8 @@ export class Exchanges {
     seen.settle('accepted');
     const exchange = this.recognise(seen.message);
     if (!exchange) return;
-    // A selector cannot name a binary id. The stamps, as they stand in the queue, narrow it to one millisecond.
+    // A selector cannot name a binary id, so this selects by the sender and the stamps, which narrow it to one
+    // millisecond. In the queue they lack the Edge's _OUT stamp, and the comma before it.
     const stamps = withoutLastStamp(seen.envelope.stamps).slice(0, -1);
     const selector = `APAC_SOURCE = ${literal(seen.message.from)} AND APAC_TIMESTAMP = ${literal(stamps)}`;
     this.fetch(exchange, outboxOf(this.name), selector);

@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { invalid } from './errors.js';
 
-export const DEFAULT_TIMEOUT_MS = 30_000;
+const DEFAULT_TIMEOUT_MS = 30_000;
 /** Node fires a longer timer at once. */
 const MAX_TIMER_MS = 2 ** 31 - 1;
 

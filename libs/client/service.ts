@@ -24,7 +24,7 @@ export interface ServeOptions extends ReadOptions {
 }
 
 /** Handles one request after another until the reading ends. A request is accepted only after its reply is. */
-export async function work(reader: Reader, submissions: Submissions, handler: Handler, options: ServeOptions) {
+export async function serveInTurn(reader: Reader, submissions: Submissions, handler: Handler, options: ServeOptions) {
   const { retryDelayMs = DEFAULT_RETRY_DELAY_MS, onError = printError, signal } = options;
   for (let arrival = await reader.takeArrival(); arrival; arrival = await reader.takeArrival()) {
     const request = arrival.message;

@@ -79,7 +79,7 @@ export class Submissions implements Resumable {
 
   end({ code, message, condition }: EmsError): void {
     this.takeBack();
-    for (const each of this.waiting) each.conclude(new EmsError(code, message, { condition, messageId: doubt(each) }));
+    for (const each of this.waiting) each.conclude(new EmsError(code, message, { condition, messageId: idInDoubt(each) }));
   }
 
   private takeBack(): void {
@@ -91,7 +91,7 @@ export class Submissions implements Resumable {
   }
 
   private lateness(submission: Submission): EmsError {
-    return this.dialler.lateness('accept the message', doubt(submission));
+    return this.dialler.lateness('accept the message', idInDoubt(submission));
   }
 
   private transmitSoon(): void {
@@ -129,7 +129,7 @@ export class Submissions implements Resumable {
     const { message, madeAt } = submission;
     // Time that is spent here is part of the message's life.
     const ttlMs = message.ttlMs && Math.ceil(message.ttlMs - (performance.now() - madeAt));
-    if (ttlMs !== undefined && ttlMs <= 0) throw this.dialler.lateness('take the message', doubt(submission));
+    if (ttlMs !== undefined && ttlMs <= 0) throw this.dialler.lateness('take the message', idInDoubt(submission));
     const bytes = encode(message, ttlMs);
     if (!maxBytes || bytes.length <= maxBytes) return bytes;
     // The Edge would end the link, and with it the messages that follow.
@@ -163,6 +163,6 @@ export class Submissions implements Resumable {
 }
 
 /** The id of a message that the Edge may have. */
-function doubt({ wasTransmitted, message }: Submission): string | undefined {
+function idInDoubt({ wasTransmitted, message }: Submission): string | undefined {
   return wasTransmitted ? message.id : undefined;
 }
