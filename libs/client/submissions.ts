@@ -79,7 +79,8 @@ export class Submissions implements Resumable {
 
   end({ code, message, condition }: EmsError): void {
     this.takeBack();
-    for (const each of this.waiting) each.conclude(new EmsError(code, message, { condition, messageId: idInDoubt(each) }));
+    for (const each of this.waiting)
+      each.conclude(new EmsError(code, message, { condition, messageId: idInDoubt(each) }));
   }
 
   private takeBack(): void {

@@ -81,11 +81,22 @@ test('a body is never decoded, and one past the limit is refused without harm to
 test('every field of a message arrives as it was given, however long its headers are', async () => {
   const { jal, jcab } = await start();
   const inbox = await jal.receive();
-  const fields = { correlationId: '東京', subject: 'plan', contentType: 'text/xml', contentEncoding: 'gzip', priority: 0 };
+  const fields = {
+    correlationId: '東京',
+    subject: 'plan',
+    contentType: 'text/xml',
+    contentEncoding: 'gzip',
+    priority: 0,
+  };
   for (const length of [0, 300, 30_000]) {
     const [body, note] = [noise(length, length), 'é'.repeat(length)];
     const id = await jcab.send({ to: 'RJ_JAL', body, ...fields, headers: { note, isLate: true, offset: -1.5 } });
-    expect(await inbox.take()).toMatchObject({ id, body, ...fields, headers: { note, isLate: 'true', offset: '-1.5' } });
+    expect(await inbox.take()).toMatchObject({
+      id,
+      body,
+      ...fields,
+      headers: { note, isLate: 'true', offset: '-1.5' },
+    });
   }
 });
 
