@@ -6,10 +6,8 @@ import {
   isRecord,
   type NodeSettings,
   readRegistry,
-  roleOf,
 } from '../../libs/config/index.js';
-import { readEdgeSettings } from '../edge-ems/config.js';
-import { readGatewaySettings } from '../gateway-ems/config.js';
+import { readNodeSettings } from './node-settings.js';
 
 /** Prints what each sound file holds, and throws the problems of the others. */
 export function check(names: string[]): void {
@@ -22,9 +20,10 @@ export function readRegion(names: string[], onSound: (line: string) => void): Ch
   for (const name of new Set(names)) {
     try {
       const file = new ConfigFile(name);
-      const settings = read(file);
-      if (settings) nodes.push({ file, settings });
-      else onSound(`${name}: ok, a registry`);
+      if (isRegistry(file)) {
+        readRegistry(file);
+        onSound(`${name}: ok, a registry`);
+      } else nodes.push({ file, settings: readNodeSettings(file) });
     } catch (error) {
       if (!(error instanceof ConfigError)) throw error;
       errors.push(error);
@@ -41,12 +40,8 @@ export function readRegion(names: string[], onSound: (line: string) => void): Ch
   return nodes;
 }
 
-function read(file: ConfigFile): NodeSettings | undefined {
-  const keys = isRecord(file.content) ? file.content : {};
-  if ('prefixes' in keys && !('role' in keys)) return void readRegistry(file);
-  // Without a sound role the file fails either way; the guess only avoids calling its other keys unknown.
-  const role = roleOf(file) ?? ('peers' in keys ? 'gateway' : 'edge');
-  return role === 'edge' ? readEdgeSettings(file) : readGatewaySettings(file);
+function isRegistry({ content }: ConfigFile): boolean {
+  return isRecord(content) && 'prefixes' in content && !('role' in content);
 }
 
 function summary({ role, id, serves, participants, neighbours }: NodeSettings): string {

@@ -1,10 +1,9 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { ConfigFile, type NodeSettings, roleOf } from '../../libs/config/index.js';
+import { ConfigFile, type NodeSettings } from '../../libs/config/index.js';
 import { copyRecords, EmbeddedStore, emptyStore, Member, RedisServer } from '../../libs/store/index.js';
 import { createLog } from '../../libs/telemetry/index.js';
-import { readEdgeSettings } from '../edge-ems/config.js';
-import { readGatewaySettings } from '../gateway-ems/config.js';
+import { readNodeSettings } from './node-settings.js';
 
 const REACH_TIMEOUT_MS = 15_000;
 
@@ -17,8 +16,7 @@ export interface MoveOptions {
 
 /** Moves a stopped node's data between its folder and the Redis that its config names. */
 export async function moveStore({ config, to, dir, keep }: MoveOptions): Promise<void> {
-  const file = new ConfigFile(config);
-  const settings = roleOf(file) === 'gateway' ? readGatewaySettings(file) : readEdgeSettings(file);
+  const settings = readNodeSettings(new ConfigFile(config));
   const { id, store } = settings;
   if (!store) throw new Error(`${config} has no store key, so it names no Redis`);
   const folder = dir ? resolve(dir) : settings.dataDir;

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { closeSync, openSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { asLine } from '../../apps/cli/messaging/as-text.js';
+import { asLine } from '../../apps/cli/as-text.js';
 import { hashPassword } from '../../dist/libs/security/index.js';
 import { clientOf, texts } from '../client/rig.js';
 import { oneEdge } from '../node/one-edge.js';
@@ -81,7 +81,8 @@ test('replies that are saved at the same time each get a file with their own byt
   expect([status, stderr]).toEqual([0, '']);
   const answers = jsonLines(stdout).filter(({ reply }) => reply);
   expect(answers).toHaveLength(20);
-  for (const { message_id: id, reply } of answers) expect(readFileSync(path(reply.file), 'utf8')).toBe(`reply to ${id}`);
+  for (const { message_id: id, reply } of answers)
+    expect(readFileSync(path(reply.file), 'utf8')).toBe(`reply to ${id}`);
 });
 
 test('lines from a pipe reach a durable subscriber in order and once, though the Edge is killed meanwhile', async () => {

@@ -40,6 +40,7 @@ export function findFlows(wiring: Wiring): Flow[] {
   const uplinkCounts = wiring.nodes.map(
     ({ settings }) => settings.neighbours.filter(({ kind }) => kind === 'uplink').length,
   );
+  // One set of routers for each choice of uplink.
   const states = Array.from({ length: Math.max(1, ...uplinkCounts) }, (_, choice) => new Routers(wiring, choice));
 
   for (const origin of edges) {

@@ -32,6 +32,7 @@ export class Routers {
     return this.wires.get(from)?.get(to);
   }
 
+  /** The one in use comes first. */
   private uplinksOf({ settings }: CheckedNode): NeighbourSettings[] {
     const uplinks = settings.neighbours.filter(({ kind }) => kind === 'uplink');
     return [...uplinks.splice(Math.min(this.choice, uplinks.length - 1), 1), ...uplinks];
@@ -41,7 +42,7 @@ export class Routers {
     const known = this.adverts.get(node);
     if (known) return known;
     const blank = { origin: node.settings.id, sequence: 0, links: [], branches: [] };
-    // At once, since uplinks may run in a circle.
+    // A blank stands in while the children's are made, since uplinks may run in a circle.
     this.adverts.set(node, blank);
     const up = new Set<string>();
     const reaches = new Map<string, Reach>();

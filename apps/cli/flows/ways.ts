@@ -14,7 +14,10 @@ import type { Routers } from './routers.js';
 /** The nodes that something has passed, ending with the one where it is. */
 export type Way = readonly CheckedNode[];
 
-/** Each node that a publication reaches if all are interested, with the name that it has there. */
+/**
+ * Each node that a publication reaches if all are interested, with the name that it has there. `named` are the Edges
+ * that a copy from a peer is for; without them, the node chooses.
+ */
 export function* topicWays(
   routers: Routers,
   source: string,

@@ -1,11 +1,10 @@
 import 'reflect-metadata';
 import { KeyObject, webcrypto } from 'node:crypto';
-import { readFile } from 'node:fs/promises';
 import { isIP } from 'node:net';
 import { join } from 'node:path';
 import * as x509 from '@peculiar/x509';
-import { fileProblem } from '../../../libs/config/index.js';
 import { createTestAuthority } from '../../../libs/security/index.js';
+import { readText } from '../files.js';
 import type { NewNode } from './node-file.js';
 
 /** PEM text, by the name of its file under pki/. */
@@ -45,10 +44,6 @@ export async function testCertificates({ id, hosts, users }: NewNode): Promise<C
 
 export async function issuedCertificate({ id }: NewNode, folder: string): Promise<Credentials> {
   const files: Credentials = {};
-  for (const name of ['ca.crt', `${id}.crt`, `${id}.key`]) {
-    files[name] = await readFile(join(folder, name), 'utf8').catch((error: unknown) => {
-      throw new Error(`Cannot read ${join(folder, name)}: ${fileProblem(error)}.`);
-    });
-  }
+  for (const name of ['ca.crt', `${id}.crt`, `${id}.key`]) files[name] = await readText(join(folder, name));
   return files;
 }

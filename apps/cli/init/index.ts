@@ -1,9 +1,9 @@
 import { Argument, type Command, Option } from 'commander';
 import type { Role } from '../../../libs/config/index.js';
+import { collect } from '../options.js';
 import type { InitFlags } from './node-file.js';
 
 export function addInitCommand(program: Command): void {
-  const collect = (value: string, earlier: string[] = []) => [...earlier, value];
   program
     .command('init')
     .description('write the config of a new node, with a key and a signing request; it overwrites nothing')

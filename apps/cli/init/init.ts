@@ -1,10 +1,9 @@
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { ConfigError, ConfigFile, fileProblem, type Role } from '../../../libs/config/index.js';
-import { readEdgeSettings } from '../../edge-ems/config.js';
-import { readGatewaySettings } from '../../gateway-ems/config.js';
-import { issuedCertificate, signingRequest, testCertificates } from './credentials.js';
-import { describeNode, type InitFlags } from './node-file.js';
+import { readNodeSettings } from '../node-settings.js';
+import { type Credentials, issuedCertificate, signingRequest, testCertificates } from './credentials.js';
+import { describeNode, type InitFlags, type NewNode } from './node-file.js';
 
 /** Leaves either a whole node that has passed its check, or nothing. */
 export async function init(role: Role, id: string, flags: InitFlags): Promise<void> {
@@ -13,16 +12,14 @@ export async function init(role: Role, id: string, flags: InitFlags): Promise<vo
   const configPath = join(folder, 'node.yaml');
   const pkiPath = (name: string) => join(folder, 'pki', name);
   const isRequest = !flags.testCa && flags.pki === undefined;
-  const credentials = await (flags.pki === undefined
-    ? (isRequest ? signingRequest : testCertificates)(node)
-    : issuedCertificate(node, flags.pki));
+  const credentials = await credentialsOf(node, flags);
 
   const files = new Map([[configPath, node.yaml]]);
   for (const [name, pem] of Object.entries(credentials)) files.set(pkiPath(name), pem);
   const made: string[] = [];
   try {
     for (const [path, text] of files) create(path, text, made);
-    checkNode(role, configPath, isRequest);
+    checkNode(configPath, isRequest);
   } catch (error) {
     for (const path of made.reverse()) rmSync(path, { recursive: true });
     throw error instanceof Error ? new Error(`${error.message}\nNothing was written.`) : error;
@@ -35,6 +32,11 @@ export async function init(role: Role, id: string, flags: InitFlags): Promise<vo
   }
   if (flags.testCa) console.log("\nThe test CA's key was not kept, so it can sign nothing more.");
   console.log(`\nStart the node with: swim-ems ${role} --config ${configPath}`);
+}
+
+function credentialsOf(node: NewNode, { pki, testCa }: InitFlags): Promise<Credentials> {
+  if (pki !== undefined) return issuedCertificate(node, pki);
+  return testCa ? testCertificates(node) : signingRequest(node);
 }
 
 /** Adds to `made` only what did not exist before. */
@@ -51,9 +53,9 @@ function create(path: string, text: string, made: string[]): void {
   }
 }
 
-function checkNode(role: Role, path: string, awaitsCertificate: boolean): void {
+function checkNode(path: string, awaitsCertificate: boolean): void {
   try {
-    (role === 'edge' ? readEdgeSettings : readGatewaySettings)(new ConfigFile(path));
+    readNodeSettings(new ConfigFile(path));
   } catch (error) {
     if (!(error instanceof ConfigError)) throw error;
     const problems = error.problems.filter((problem) => !(awaitsCertificate && problem.path[0] === 'tls'));

@@ -1,5 +1,6 @@
-import { type Command, InvalidArgumentError, Option } from 'commander';
-import { EXIT_HELP } from './exit-codes.js';
+import { type Command, InvalidArgumentError } from 'commander';
+import { MESSAGING_EXIT_HELP } from '../exit-codes.js';
+import { collect, withVariable } from '../options.js';
 import type { ReceiveFlags } from './receive.js';
 import type { SendFlags } from './send.js';
 
@@ -69,23 +70,17 @@ function withReading(command: Command): Command {
 }
 
 function withConnection(command: Command): Command {
-  const option = (name: string, value: string, description: string) =>
-    new Option(`--${name} <${value}>`, description).env(`SWIM_EMS_${name.toUpperCase().replace('-', '_')}`);
   return command
     .option('--json', 'print one JSON object on each line')
     .optionsGroup('Connection:')
-    .addOption(option('url', 'url', 'your Edge, as amqps://host:port; for a pair, both, with a comma'))
-    .addOption(option('ca', 'file', "the authority that signed the Edge's certificate"))
-    .addOption(option('cert', 'file', 'your certificate'))
-    .addOption(option('key', 'file', 'its key'))
-    .addOption(option('user', 'name', 'your name, for a login by password'))
-    .addOption(option('password-file', 'file', 'holds your password; or set SWIM_EMS_PASSWORD'))
-    .addOption(option('timeout', 'seconds', 'how long to wait for an Edge').argParser(seconds).default(10))
-    .addHelpText('after', EXIT_HELP);
-}
-
-function collect(value: string, earlier: string[] = []): string[] {
-  return [...earlier, value];
+    .addOption(withVariable('--url <url>', 'your Edge, as amqps://host:port; for a pair, both, with a comma'))
+    .addOption(withVariable('--ca <file>', "the authority that signed the Edge's certificate"))
+    .addOption(withVariable('--cert <file>', 'your certificate'))
+    .addOption(withVariable('--key <file>', 'its key'))
+    .addOption(withVariable('--user <name>', 'your name, for a login by password'))
+    .addOption(withVariable('--password-file <file>', 'holds your password; or set SWIM_EMS_PASSWORD'))
+    .addOption(withVariable('--timeout <seconds>', 'how long to wait for an Edge').argParser(seconds).default(10))
+    .addHelpText('after', MESSAGING_EXIT_HELP);
 }
 
 function count(text: string): number {

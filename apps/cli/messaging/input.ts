@@ -1,7 +1,7 @@
 import { createReadStream } from 'node:fs';
 import { access, constants, stat } from 'node:fs/promises';
 import { addAbortSignal } from 'node:stream';
-import { fileError } from './run.js';
+import { fileError } from '../files.js';
 
 /** Well above an Edge's default limit. It keeps a wrong file from filling the memory. */
 const MAX_BODY_BYTES = 256 << 20;

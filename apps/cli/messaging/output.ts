@@ -5,8 +5,8 @@ import { access, constants, mkdir, open, rename, rm, writeFile } from 'node:fs/p
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import type { Received } from '../../../libs/client/index.js';
-import { asLine, asText } from './as-text.js';
-import { fileError } from './run.js';
+import { asLine, asText } from '../as-text.js';
+import { fileError } from '../files.js';
 
 const MAX_ID_CHARACTERS = 80;
 

@@ -1,4 +1,4 @@
-import { note } from './as-text.js';
+import { note } from '../as-text.js';
 
 const TERMINAL_INTERVAL_MS = 1000;
 const LOG_INTERVAL_MS = 5000;

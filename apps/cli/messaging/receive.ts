@@ -1,6 +1,6 @@
 import type { Messages, Received } from '../../../libs/client/index.js';
-import { note } from './as-text.js';
-import { Exit } from './exit-codes.js';
+import { note } from '../as-text.js';
+import { Exit } from '../exit-codes.js';
 import { Output, type OutputFlags } from './output.js';
 import { Progress } from './progress.js';
 import { type ConnectionFlags, run } from './run.js';

@@ -1,8 +1,7 @@
-import { readFile } from 'node:fs/promises';
 import { type Client, type ClientOptions, connect, EmsError } from '../../../libs/client/index.js';
-import type { LoginFlags } from '../login-flags.js';
-import { note } from './as-text.js';
-import { Exit } from './exit-codes.js';
+import { note } from '../as-text.js';
+import { Exit } from '../exit-codes.js';
+import { type LoginFlags, readPassword, readPemFiles } from '../login.js';
 
 export interface ConnectionFlags extends LoginFlags {
   timeout: number;
@@ -42,33 +41,16 @@ export async function run(
   }
 }
 
-export async function fileError(action: string, path: string, error: unknown): Promise<Error> {
-  const { fileProblem } = await import('../../../libs/config/index.js');
-  return new Error(`Cannot ${action} ${path}: ${fileProblem(error)}.`);
-}
-
 async function optionsOf(flags: ConnectionFlags): Promise<ClientOptions> {
   const { url, user, timeout } = flags;
   if (!url) throw new Error('Name your Edge with --url or SWIM_EMS_URL, such as amqps://eems.example:5671');
-  const [ca, cert, key, secret] = await Promise.all(
-    [flags.ca, flags.cert, flags.key, flags.passwordFile].map(readText),
-  );
-  const password = secret?.split(/\r?\n/)[0] ?? (process.env.SWIM_EMS_PASSWORD || undefined);
+  const tls = await readPemFiles(flags);
+  const password = await readPassword(flags);
   let wasLost = false;
   const onConnection: ClientOptions['onConnection'] = ({ url, isUp, error }) => {
     if (!isUp) note(`Lost ${url}: ${error?.message}. Reconnecting.`);
     else if (wasLost) note(`Connected to ${url}`);
     wasLost = !isUp;
   };
-  return { url, name: user || undefined, password, tls: { ca, cert, key }, timeoutMs: 1000 * timeout, onConnection };
-}
-
-async function readText(path: string | undefined): Promise<string | undefined> {
-  if (!path) return undefined;
-  try {
-    // The decoder drops the byte order mark that Windows editors put first.
-    return new TextDecoder().decode(await readFile(path));
-  } catch (error) {
-    throw await fileError('read', path, error);
-  }
+  return { url, name: user || undefined, password, tls, timeoutMs: 1000 * timeout, onConnection };
 }

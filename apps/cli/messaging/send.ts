@@ -1,6 +1,6 @@
 import { type Answers, type Client, EmsError, type Publication } from '../../../libs/client/index.js';
-import { asLine, note } from './as-text.js';
-import { Exit } from './exit-codes.js';
+import { asLine, note } from '../as-text.js';
+import { Exit } from '../exit-codes.js';
 import { checkReadable, type Input, inputsOf } from './input.js';
 import { jsonLine, Output, type OutputFlags } from './output.js';
 import { Progress } from './progress.js';
@@ -77,21 +77,22 @@ class Batch {
       this.progress.end();
     }
     stopped.throwIfAborted();
-    return [Exit.undelivered, Exit.incomplete].find((code) => this.exitCodes.has(code)) ?? Exit.done;
+    return [Exit.badNews, Exit.incomplete].find((code) => this.exitCodes.has(code)) ?? Exit.done;
   }
 
   private async sendOne({ origin, body }: Input, message: Publication): Promise<void> {
     const { client, topic, output, signal } = this;
     const { wait, timeout, json, retain, to = [] } = this.flags;
     if (body.length === 0 && !retain) throw new EmsError('invalid', 'It is empty.');
-    // Ctrl-C lets a plain send finish, so that each id that the Edge has is printed.
-    const patience = wait ? { timeoutMs: 1000 * wait, signal } : { timeoutMs: 1000 * timeout };
-    const answers = wait ? await client.request({ ...message, to }, patience) : undefined;
-    const id =
-      answers?.id ??
-      (await (topic === undefined
-        ? client.send({ ...message, to }, patience)
-        : client.publish(topic, message, patience)));
+    // With no signal: Ctrl-C lets a plain send finish, so that each id that the Edge has is printed.
+    const patience = { timeoutMs: 1000 * timeout };
+    let answers: Answers | undefined;
+    let id: string;
+    if (wait) {
+      answers = await client.request({ ...message, to }, { timeoutMs: 1000 * wait, signal });
+      id = answers.id;
+    } else if (topic === undefined) id = await client.send({ ...message, to }, patience);
+    else id = await client.publish(topic, message, patience);
     this.progress.add(body.length);
     if (json) await output.print(jsonLine({ status: 'accepted', message_id: id, input: origin }));
     else if (answers) note(`Sent ${origin} as ${id}`);
@@ -109,7 +110,7 @@ class Batch {
         if (!flags.json) note(`${recipient} replied to ${answers.id}`);
         continue;
       }
-      this.exitCodes.add(status === 'failed' ? Exit.undelivered : Exit.incomplete);
+      this.exitCodes.add(status === 'failed' ? Exit.badNews : Exit.incomplete);
       const failure = status === 'failed' ? { reason: answer.reason, node: answer.node } : undefined;
       if (flags.json) await output.print(jsonLine({ ...about, ...failure }));
       else if (failure) note(`${recipient} did not get ${answers.id}: ${failure.reason} at ${failure.node}`);
@@ -135,6 +136,7 @@ function templateOf(flags: SendFlags): Omit<Publication, 'body'> {
     if (name === undefined) throw new Error(`--header takes NAME=VALUE, not ${JSON.stringify(text)}.`);
     return [name, value!.trim()];
   });
-  const [headers, ttlMs] = [Object.fromEntries(entries), ttl === undefined ? undefined : Math.round(1000 * ttl)];
+  const headers = Object.fromEntries(entries);
+  const ttlMs = ttl === undefined ? undefined : Math.round(1000 * ttl);
   return { to, ffIce, correlationId, subject, contentType, priority, retain, headers, ttlMs };
 }

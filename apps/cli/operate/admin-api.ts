@@ -1,15 +1,15 @@
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
 import { type IncomingMessage, request as requestPlain } from 'node:http';
 import { type RequestOptions, request as requestTls } from 'node:https';
 import { text } from 'node:stream/consumers';
 import { isLoopback, usesTls } from '../../../libs/endpoint/index.js';
 import type { ProblemView } from '../../../libs/operations/index.js';
-import type { LoginFlags } from '../login-flags.js';
-import { ExitCode } from './exit-codes.js';
+import { Exit } from '../exit-codes.js';
+import { type LoginFlags, readPassword, readPemFiles } from '../login.js';
 
 const READ_TIMEOUT_MS = 15_000;
 const ACTION_TIMEOUT_MS = 300_000;
+/** A node that listens on every address is reached on loopback. */
 const ANY_ADDRESS = { '0.0.0.0': '127.0.0.1', '[::]': '[::1]' } as Record<string, string | undefined>;
 
 export class Failure extends Error {
@@ -30,20 +30,16 @@ export class AdminApi {
   static async open(options: AdminOptions): Promise<AdminApi> {
     const node = options.config === undefined ? undefined : await readConfig(options.config);
     const url = urlOf(options.url ?? node?.admin);
-    if (Boolean(options.cert) !== Boolean(options.key))
-      throw new Failure(ExitCode.usage, 'give --cert and --key together');
-    const filed = options.passwordFile && readFileSync(options.passwordFile, 'utf8').split(/\r?\n/)[0];
-    const password = options.cert && !options.user ? undefined : (filed ?? process.env.SWIM_EMS_PASSWORD);
-    const user = options.user ?? node?.onlyOperator;
-    if (!options.cert && !(password && user)) {
-      throw new Failure(ExitCode.usage, 'log in with --cert and --key, or with --user and SWIM_EMS_PASSWORD');
+    const { cert, key } = options;
+    if (Boolean(cert) !== Boolean(key)) throw new Failure(Exit.mistake, 'give --cert and --key together');
+    const password = cert && !options.user ? undefined : await readPassword(options);
+    const user = options.user || node?.onlyOperator;
+    if (!cert && !(password && user)) {
+      throw new Failure(Exit.mistake, 'log in with --cert and --key, or with --user and SWIM_EMS_PASSWORD');
     }
-    const read = (file: string | undefined) => (file && usesTls(url) ? readFileSync(file) : undefined);
     const request: RequestOptions = {
       auth: password && `${user}:${password}`,
-      ca: read(options.ca ?? node?.ca),
-      cert: read(options.cert),
-      key: read(options.key),
+      ...(usesTls(url) && (await readPemFiles({ ca: options.ca || node?.ca, cert, key }))),
       agent: false,
     };
     // As between nodes, it is the id that is proved, so the certificate need not name the admin address.
@@ -82,27 +78,33 @@ export class AdminApi {
       [response] = await once(request.end(body), 'response');
       answer = JSON.parse(await text(response));
     } catch (error) {
-      const cause =
-        error instanceof SyntaxError ? 'it is not the admin address of a node' : (error as Error).message.trim();
-      throw new Failure(ExitCode.unavailable, `cannot use ${origin}: ${signal.aborted ? 'it does not answer' : cause}`);
+      const cause = signal.aborted ? 'it does not answer' : causeOf(error as NodeJS.ErrnoException);
+      throw new Failure(Exit.unreachable, `cannot use ${origin}: ${cause}`);
     }
     const { statusCode = 500 } = response;
     if (statusCode === 200) return answer as View;
-    const exitCode = statusCode >= 500 ? ExitCode.unavailable : ExitCode.usage;
+    const exitCode = statusCode >= 500 ? Exit.unreachable : Exit.mistake;
     const { detail = `${origin} answered ${statusCode}` } = answer as Partial<ProblemView>;
-    throw new Failure(statusCode === 401 || statusCode === 403 ? ExitCode.refused : exitCode, detail);
+    throw new Failure(statusCode === 401 || statusCode === 403 ? Exit.refused : exitCode, detail);
   }
 }
 
+function causeOf(error: NodeJS.ErrnoException): string {
+  if (error.code === 'ERR_TLS_CERT_ALTNAME_INVALID') {
+    return 'its certificate is for another host; use a name that it has, or --config';
+  }
+  return error instanceof SyntaxError ? 'it is not the admin address of a node' : error.message.trim();
+}
+
 function urlOf(address: string | undefined): URL {
-  if (address === undefined) throw new Failure(ExitCode.usage, 'give --url, or --config with a file that has `admin`');
+  if (address === undefined) throw new Failure(Exit.mistake, 'give --url, or --config with a file that has `admin`');
   if (!/^\s*https?:\/\//i.test(address) || !URL.canParse(address)) {
-    throw new Failure(ExitCode.usage, 'the admin address must be an http:// or https:// URL');
+    throw new Failure(Exit.mistake, 'the admin address must be an http:// or https:// URL');
   }
   const url = new URL(address);
   url.hostname = ANY_ADDRESS[url.hostname] ?? url.hostname;
   if (usesTls(url) || isLoopback(url)) return url;
-  throw new Failure(ExitCode.usage, `a login is not sent to ${url.host} in plain text; use https://`);
+  throw new Failure(Exit.mistake, `a login is not sent to ${url.host} in plain text; use https://`);
 }
 
 /** Reads only the keys that it needs, since an operator may have neither the node's key nor its environment. */

@@ -7,20 +7,20 @@ import type {
   StatusView,
   TraceView,
 } from '../../../libs/operations/index.js';
+import { Exit } from '../exit-codes.js';
 import { Failure } from './admin-api.js';
-import { ExitCode } from './exit-codes.js';
 import { deadLetterLines, dryRunLines, queueLines, routeLines, statusLines } from './node-lines.js';
 import type { Operation } from './operate.js';
 import { traceLines } from './trace-lines.js';
 
 export const status: Operation = async (api) => {
   const view = await api.get<StatusView>('status');
-  return { view, lines: statusLines(view), isNegative: view.alerts.some(({ severity }) => severity === 'critical') };
+  return { view, lines: statusLines(view), isBadNews: view.alerts.some(({ severity }) => severity === 'critical') };
 };
 
 export const trace: Operation = async (api, _options, [id]) => {
   const view = await api.get<TraceView>('trace', { id });
-  return { view, lines: traceLines(view), isNegative: view.messages.length === 0 };
+  return { view, lines: traceLines(view), isBadNews: view.messages.length === 0 };
 };
 
 export const routes: Operation = async (api, { to, topic, source }) => {
@@ -29,8 +29,8 @@ export const routes: Operation = async (api, { to, topic, source }) => {
     return { view, lines: routeLines(view) };
   }
   const view = await api.get<DryRunView>('routes/dry-run', { to: to?.join(','), topic, source });
-  const isNegative = view.destinations.length === 0 || view.destinations.some(({ step }) => step.action === 'fail');
-  return { view, lines: dryRunLines(view), isNegative };
+  const isBadNews = view.destinations.length === 0 || view.destinations.some(({ step }) => step.action === 'fail');
+  return { view, lines: dryRunLines(view), isBadNews };
 };
 
 export const queues: Operation = async (api, { limit }, [name]) => {
@@ -48,13 +48,13 @@ const act =
   async (api, { reason, recipient, all }, words) => {
     const ids = words.flatMap((word) => word.trim().split(/[\s,]+(?=\S)/)).map((id) => id.replace(/,$/, ''));
     const odd = ids.find((id) => !/^\d+$/.test(id));
-    if (odd !== undefined) throw new Failure(ExitCode.usage, `"${odd}" is not an ID from "dead-letters list"`);
+    if (odd !== undefined) throw new Failure(Exit.mistake, `"${odd}" is not an ID from "dead-letters list"`);
     if (Boolean(all) === (ids.length > 0 || reason !== undefined || recipient !== undefined)) {
-      throw new Failure(ExitCode.usage, `${action} needs either a filter (ids, --reason, --recipient) or --all`);
+      throw new Failure(Exit.mistake, `${action} needs either a filter (ids, --reason, --recipient) or --all`);
     }
     const selection = { ids: ids.length > 0 ? ids.map(Number) : undefined, reason, recipient, all };
     const view = await api.post<CountView>(`dead-letters/${action}`, selection);
-    return { view, lines: [`${done} ${view.count}`], isNegative: view.count === 0 && !all };
+    return { view, lines: [`${done} ${view.count}`], isBadNews: view.count === 0 && !all };
   };
 
 export const replay = act('replay', 'Replayed');

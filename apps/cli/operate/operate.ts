@@ -1,5 +1,5 @@
+import { Exit } from '../exit-codes.js';
 import { AdminApi, type AdminOptions, Failure } from './admin-api.js';
-import { ExitCode } from './exit-codes.js';
 import { printable } from './text.js';
 
 export interface Options extends AdminOptions {
@@ -14,11 +14,11 @@ export interface Options extends AdminOptions {
   all?: boolean;
 }
 
-/** The API's answer, the same for people, and whether it is bad news. */
+/** The API's answer, and the lines that say it to a person. */
 export interface Result {
   view: object;
   lines: string[];
-  isNegative?: boolean;
+  isBadNews?: boolean;
 }
 
 export type Operation = (api: AdminApi, options: Options, words: string[]) => Promise<Result>;
@@ -26,9 +26,9 @@ export type Operation = (api: AdminApi, options: Options, words: string[]) => Pr
 /** All output passes here, so no sender's or neighbour's text can steer the terminal. */
 export async function operate(operation: Operation, options: Options, words: string[]): Promise<void> {
   try {
-    const { view, lines, isNegative } = await operation(await AdminApi.open(options), options, words);
+    const { view, lines, isBadNews } = await operation(await AdminApi.open(options), options, words);
     console.log((options.json ? JSON.stringify(view, undefined, 2).split('\n') : lines).map(printable).join('\n'));
-    if (isNegative) process.exitCode = ExitCode.negative;
+    if (isBadNews) process.exitCode = Exit.badNews;
   } catch (error) {
     if (!(error instanceof Failure)) throw error;
     console.error(printable(error.message));

@@ -1,4 +1,4 @@
-import { asLine } from '../messaging/as-text.js';
+import { asLine } from '../as-text.js';
 
 const SIZE_UNITS = ['B', 'KiB', 'MiB', 'GiB', 'TiB'];
 const DURATION_UNITS = [
