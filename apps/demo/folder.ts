@@ -1,7 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { once } from 'node:events';
 import { mkdir, mkdtemp, readdir, readFile, writeFile } from 'node:fs/promises';
-import { type AddressInfo, createServer, type Server } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { parse, parseDocument } from 'yaml';
@@ -12,7 +10,6 @@ const EXAMPLES = new URL('../../../config/', import.meta.url);
 /** The demo has a place and certificates for one Edge that it does not run. */
 export const SPARE = { edge: 'VT_EEMS', participant: 'VT_AEROTHAI', operator: 'VT_OPS' };
 const MARKER = '.swim-ems-demo';
-const LOOPBACK_PORT = /(?<=127\.0\.0\.1:)\d+/g;
 
 /** The files of a folder under config/, by name. */
 export async function readExamples(folder: string): Promise<Map<string, string>> {
@@ -30,30 +27,6 @@ export function withOperatorPassword(text: string, passwordHash: string): string
     document.setIn(['operators', name, 'passwordHash'], passwordHash);
   }
   return String(document);
-}
-
-/** The same files, with ports that are known to be free. */
-export async function withPorts(texts: Map<string, string>, useFreePorts: boolean): Promise<Map<string, string>> {
-  // All are held at once, so that the system cannot hand out one port twice.
-  const held = new Map<string, Server>();
-  try {
-    for (const port of new Set([...texts.values()].flatMap((text) => text.match(LOOPBACK_PORT) ?? []))) {
-      held.set(port, await holdPort(useFreePorts ? 0 : Number(port)));
-    }
-    const actual = (port: string) => String((held.get(port)!.address() as AddressInfo).port);
-    return new Map([...texts].map(([name, text]) => [name, text.replace(LOOPBACK_PORT, actual)]));
-  } finally {
-    for (const server of held.values()) server.close();
-  }
-}
-
-export async function holdPort(port: number): Promise<Server> {
-  const server = createServer();
-  await once(server.listen(port, '127.0.0.1'), 'listening').catch(({ code }: NodeJS.ErrnoException) => {
-    const problem = code === 'EADDRINUSE' ? 'is in use, perhaps by another demo' : `cannot be opened (${code})`;
-    throw new Error(`Port ${port} ${problem}. Free it, or add --free-ports.`);
-  });
-  return server;
 }
 
 /** A new temporary folder, or the given one if the demo would overwrite nothing but its own files there. */
@@ -97,6 +70,7 @@ export async function writeStandby(configPath: string, redis: string): Promise<s
   return standbyPath;
 }
 
+/** Makes a node dial another address for one of its links. */
 export async function redirect(configPath: string, from: URL, to: URL): Promise<void> {
   await writeFile(configPath, (await readFile(configPath, 'utf8')).replace(`url: ${from}\n`, `url: ${to}\n`));
 }

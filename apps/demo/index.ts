@@ -2,7 +2,8 @@ import { randomBytes } from 'node:crypto';
 import { rm } from 'node:fs/promises';
 import { hashPassword } from '../../libs/security/index.js';
 import { quote } from '../../libs/swim/index.js';
-import { claimFolder, withOperatorPassword, withPorts } from './folder.js';
+import { claimFolder, withOperatorPassword } from './folder.js';
+import { withPorts } from './ports.js';
 import { type Example, Region } from './region.js';
 
 export interface DemoOptions {
@@ -50,7 +51,7 @@ export async function runDemo(options: DemoOptions, name = 'apac'): Promise<void
 async function exampleNamed(name: string, { payload, modules }: DemoOptions): Promise<Example> {
   if (payload !== undefined && name !== 'apac') throw new Error('--payload is for "demo apac".');
   if (modules !== undefined && name !== 'testbed') throw new Error('--modules is for "demo testbed".');
-  if (name === 'apac') return (await import('./apac.js')).apac(payload);
+  if (name === 'apac') return (await import('./apac/example.js')).apac(payload);
   if (name === 'cabin') return (await import('./cabin/demonstrator.js')).demonstrator();
   if (name === 'testbed') return (await import('./cabin/testbed.js')).testbed(modules);
   throw new Error(`There is no example region ${quote(name)}. Choose apac, cabin or testbed.`);

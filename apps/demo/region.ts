@@ -2,9 +2,8 @@ import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Client, connect } from '../../libs/client/index.js';
-import { ConfigFile, type NodeSettings, roleOf, type TlsSettings } from '../../libs/config/index.js';
-import { readEdgeSettings } from '../edge-ems/config.js';
-import { readGatewaySettings } from '../gateway-ems/config.js';
+import { ConfigFile, type NodeSettings, type TlsSettings } from '../../libs/config/index.js';
+import { readNodeSettings } from '../cli/node-settings.js';
 import { redirect, SPARE, writeRegion, writeStandby } from './folder.js';
 import { NodeProcess } from './node-process.js';
 import { Relay } from './relay.js';
@@ -29,7 +28,7 @@ export class Region {
   readonly nodes: NodeProcess[] = [];
   readonly standbys: NodeProcess[] = [];
   private readonly standbyPaths: string[] = [];
-  private readonly participants: Pick<Client, 'close'>[] = [];
+  private readonly connections: Pick<Client, 'close'>[] = [];
   private isStopping = false;
 
   private constructor(
@@ -96,19 +95,19 @@ export class Region {
 
   async connect(name: string): Promise<Client> {
     const tls = await this.credentials(name);
-    const participant = await connect({ url: this.edgeOf(name).listen[0]!, name, tls });
-    this.participants.push(participant);
-    return participant;
+    const client = await connect({ url: this.edgeOf(name).listen[0]!, name, tls });
+    this.hold(client);
+    return client;
   }
 
-  /** For a connection of another protocol, to end with the others. */
+  /** Keeps a connection, of any protocol, to end with the others. */
   hold(connection: Pick<Client, 'close'>): void {
-    this.participants.push(connection);
+    this.connections.push(connection);
   }
 
   /** Ends the demo's connections, so that the next reader of a queue gets all of it. */
   async disconnectAll(): Promise<void> {
-    await Promise.all(this.participants.splice(0).map((participant) => participant.close()));
+    await Promise.all(this.connections.splice(0).map((connection) => connection.close()));
   }
 
   async stop(): Promise<void> {
@@ -121,6 +120,5 @@ export class Region {
 }
 
 function read(path: string): NodeSettings {
-  const file = new ConfigFile(path);
-  return roleOf(file) === 'edge' ? readEdgeSettings(file) : readGatewaySettings(file);
+  return readNodeSettings(new ConfigFile(path));
 }

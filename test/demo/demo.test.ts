@@ -4,7 +4,7 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { holdPort } from '../../apps/demo/folder.js';
+import { holdPort } from '../../apps/demo/ports.js';
 import { connect as connectClient } from '../../libs/client/index.js';
 import { COMMAND, swimEms } from '../cli/command.js';
 import { configFolder } from '../config/files.js';

@@ -1,6 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { Client } from '../../../libs/client/index.js';
-import { confirm, expectMessage, QUIET_MS, takeUntil } from '../expectations.js';
+import { confirm, expectMessage, listen, QUIET_MS, takeUntil } from '../expectations.js';
 import { readExamples } from '../folder.js';
 import { describeJourney } from '../journey.js';
 import type { Example, Region } from '../region.js';
@@ -90,14 +89,4 @@ async function connectAll(region: Region) {
     region.connect('GS_CATERING'),
   ]);
   return { oven, seat, catering };
-}
-
-/** Interest takes a moment to reach the publisher's side, so this probes until it has. */
-async function listen(region: Region, reader: Client, pattern: string, publisher: Client, topic: string) {
-  const subscription = await reader.subscribe(pattern);
-  await region.until(async () => {
-    await publisher.publish(topic, { body: 'probe', durable: false });
-    return (await takeUntil(subscription, 100, ({ body }) => String(body) === 'probe')) !== undefined;
-  }, `${reader.name}'s interest in ${pattern}`);
-  return subscription;
 }

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Client, Messages, Received } from '../../libs/client/index.js';
-import { confirm, expectMessage, QUIET_MS, takeUntil } from './expectations.js';
+import type { Client, Messages, Received } from '../../../libs/client/index.js';
+import { confirm, expectMessage, listen, QUIET_MS, takeUntil } from '../expectations.js';
+import { describeJourney, nodesOf } from '../journey.js';
+import { PATIENCE_MS, type Region } from '../region.js';
 import { serveFilings } from './filing-service.js';
-import { describeJourney, nodesOf } from './journey.js';
-import { PATIENCE_MS, type Region } from './region.js';
 import { FLIGHT_PLAN, NOTAM } from './samples.js';
 
 export const CABLE_ENDS = ['RJ_GEMS', 'WS_GEMS'] as const;
@@ -44,12 +44,9 @@ export async function fileFlightPlan(region: Region, body: Buffer): Promise<void
 export async function publishNotam(region: Region): Promise<void> {
   console.log('\n2. Publish and subscribe (§2.5.5)');
   const [jal, jcab, caas] = await connectAll(region);
-  const [local, remote] = await Promise.all([jal.subscribe('apac.rj.#'), caas.subscribe('apac.rj.#')]);
+  const local = await jal.subscribe('apac.rj.#');
+  const remote = await listen(region, caas, 'apac.rj.#', jcab, NOTAM_TOPIC);
   console.log('   RJ_JAL and WS_CAAS subscribe to apac.rj.#');
-  await region.until(async () => {
-    await jcab.publish(NOTAM_TOPIC, { body: 'probe', durable: false });
-    return (await takeUntil(remote, 100, () => true)) !== undefined;
-  }, "WS_CAAS's interest to reach RJ_GEMS");
 
   const id = await jcab.publish(NOTAM_TOPIC, { body: NOTAM, contentType: 'application/xml' });
   console.log(`   RJ_JCAB publishes to ${NOTAM_TOPIC}`);

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import type { IncomingMessage } from 'node:http';
 import { get } from 'node:https';
 import { json } from 'node:stream/consumers';
-import type { Region } from './region.js';
+import type { Region } from '../region.js';
 
 export const DISCOVERY = '/apac/jp/jcab/smxs/sds-2-0-0/discovery-service';
 

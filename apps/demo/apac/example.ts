@@ -1,10 +1,10 @@
 import { readFile } from 'node:fs/promises';
-import { fileProblem } from '../../libs/config/index.js';
+import { fileProblem } from '../../../libs/config/index.js';
+import { readExamples, SPARE } from '../folder.js';
+import { describeJourney } from '../journey.js';
+import type { Example, Region } from '../region.js';
 import { askDiscovery, DISCOVERY } from './discovery.js';
 import { serveFilings } from './filing-service.js';
-import { readExamples, SPARE } from './folder.js';
-import { describeJourney } from './journey.js';
-import type { Example, Region } from './region.js';
 import { FLIGHT_PLAN } from './samples.js';
 import { CABLE_ENDS, cutLink, fileFlightPlan, loseGateway, publishNotam } from './scenarios.js';
 

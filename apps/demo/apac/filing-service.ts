@@ -1,4 +1,4 @@
-import type { Client, Received } from '../../libs/client/index.js';
+import type { Client, Received } from '../../../libs/client/index.js';
 import { submissionResponse } from './samples.js';
 
 /** §2.4.4, steps 3 and 8. Answers what comes, until the client is closed. */
