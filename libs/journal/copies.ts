@@ -17,7 +17,8 @@ const INDEX = 'index:';
 const ID_CEILING = 'batch-ceiling';
 const SLOTS = MAX_SLOTS + 1;
 
-const FULL_BATCH = { bytes: 512 * 1024, rows: 1024 };
+/** LMDB keeps a record in one run of pages. Longer runs are seldom free between marks and trace, so its file would creep. */
+const FULL_BATCH = { bytes: 256 * 1024, rows: 1024 };
 /** A batch under this size is written again with the next commit's messages, so a trickle makes few records. */
 const SMALL_BATCH = { bytes: 16 * 1024, rows: 128 };
 

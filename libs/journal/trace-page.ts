@@ -26,6 +26,8 @@ const ARRIVAL_BYTES = ID_LENGTH_AT + 2;
 const ENDING = 2;
 const EndingField = { at: 1, copy: 9, outcome: 17, to: 19, via: 21 } as const;
 const ENDING_BYTES = 23;
+/** Room for the longest entry, and for the checksum and the store's own header, which must not start another disk page. */
+const SPARE_BYTES = ARRIVAL_BYTES + 2 * MAX_KEY_BYTES + 64;
 
 /** A message came in. Its copies are the `count` from `first` on. */
 export interface Arrival {
@@ -63,7 +65,7 @@ export interface Ending {
 
 /** One record of the trace: fixed fields and ids as bytes, and the strings that repeat in a table at its end. */
 export class TracePage {
-  private readonly bytes = Buffer.allocUnsafeSlow(PAGE_BYTES + ARRIVAL_BYTES + 2 * MAX_KEY_BYTES);
+  private readonly bytes = Buffer.allocUnsafeSlow(PAGE_BYTES);
   private readonly view = new DataView(this.bytes.buffer);
   private readonly labels = new Map<string, number>();
   private at = HEADER_BYTES;
@@ -72,7 +74,7 @@ export class TracePage {
   private highestCopy = -1;
 
   get isFull(): boolean {
-    return this.at + this.labelBytes >= PAGE_BYTES;
+    return this.at + this.labelBytes >= PAGE_BYTES - SPARE_BYTES;
   }
 
   addArrival(arrival: Arrival): void {
