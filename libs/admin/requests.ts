@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { type DeadLetterFilter, FAILURES } from '../broker/index.js';
+import type { DeadLetterFilter } from '../broker/index.js';
 import { Problem } from '../http-gateway/index.js';
-import { canonicalName, isIdentifier, parseMailbox, quote } from '../swim/index.js';
+import { canonicalName, FAILURES, isIdentifier, parseMailbox, quote } from '../swim/index.js';
 
 const MAX_TEXT_CHARACTERS = 1024;
 const MAX_QUEUES = 50_000;

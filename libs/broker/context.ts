@@ -3,22 +3,8 @@ import type { NodeSettings } from '../config/index.js';
 import type { Journal } from '../journal/index.js';
 import type { Envelope } from '../message/index.js';
 import type { Destination, Router } from '../routing/index.js';
-import type { Levels } from '../swim/index.js';
+import type { Failure, Levels } from '../swim/index.js';
 import type { Log } from '../telemetry/index.js';
-
-/** Why a copy is a dead letter. A row in the store holds the position here plus one, so only append. */
-export const FAILURES = [
-  'unknown-recipient',
-  'no-route',
-  'expired',
-  'rejected',
-  'too-many-attempts',
-  'too-large',
-  'queue-full',
-  'routing-loop',
-  'damaged',
-] as const;
-export type Failure = (typeof FAILURES)[number];
 
 /** Who has logged in, other than a neighbour. A service of the node's own, of kind `node`, may use any topic. */
 export interface Client {

@@ -1,6 +1,6 @@
 import { type Copy, slotOf } from '../journal/index.js';
 import { type Envelope, PRIORITIES } from '../message/index.js';
-import { FAILURES, type Failure } from './context.js';
+import { FAILURES, type Failure } from '../swim/index.js';
 import type { DeliveryParts } from './deliver.js';
 import { recipientOf } from './reports.js';
 

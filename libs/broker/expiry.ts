@@ -1,6 +1,7 @@
 import type { Timer } from '../clock/index.js';
 import { type Copy, slotOf } from '../journal/index.js';
-import type { Context, Failure } from './context.js';
+import type { Failure } from '../swim/index.js';
+import type { Context } from './context.js';
 import type { Queue } from './queue.js';
 
 const UNROUTED_WAIT_MS = 60_000;

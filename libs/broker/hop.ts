@@ -2,8 +2,16 @@ import type { NeighbourSettings } from '../config/index.js';
 import { type Copy, slotOf } from '../journal/index.js';
 import type { Envelope, Hop } from '../message/index.js';
 import { sentAs, unmounted } from '../routing/index.js';
-import { formatTopic, type Levels, MAX_TOPIC_CHARACTERS, parseMailbox, pathOf, readTopic } from '../swim/index.js';
-import { type Context, FAILURES } from './context.js';
+import {
+  FAILURES,
+  formatTopic,
+  type Levels,
+  MAX_TOPIC_CHARACTERS,
+  parseMailbox,
+  pathOf,
+  readTopic,
+} from '../swim/index.js';
+import type { Context } from './context.js';
 import { recipientOf } from './reports.js';
 
 const NO_TURNS: readonly number[] = [];

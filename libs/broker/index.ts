@@ -2,7 +2,7 @@ export type { Inlet } from './admit.js';
 export { adopt } from './adopt.js';
 export { Broker } from './broker.js';
 export type { Answer } from './commit.js';
-export { type Client, FAILURES, type Failure, type TopicGuard } from './context.js';
+export type { Client, TopicGuard } from './context.js';
 export type { DeadLetterFilter } from './dead-letters.js';
 export type { Consumer, Outlet, Settlement, Ticket } from './deliver.js';
 export { deliveryKey } from './duplicates.js';

@@ -1,7 +1,8 @@
 import { type Copy, slotOf } from '../journal/index.js';
 import { type Envelope, idOf, originalBody } from '../message/index.js';
 import type { Destination } from '../routing/index.js';
-import { type Context, countOne, FAILURES, type Failure } from './context.js';
+import { FAILURES, type Failure } from '../swim/index.js';
+import { type Context, countOne } from './context.js';
 import { deliveryKey } from './duplicates.js';
 import { composeReport, type Reportable, recipientOf, reportableOf } from './reports.js';
 

@@ -1,17 +1,7 @@
+import type { Failure } from '../swim/index.js';
 import { Bell } from './bell.js';
 import { type Arrival, lend, type Received } from './incoming.js';
 import { type Patience, whenImpatient } from './patience.js';
-
-export type Failure =
-  | 'unknown-recipient'
-  | 'no-route'
-  | 'expired'
-  | 'rejected'
-  | 'too-many-attempts'
-  | 'too-large'
-  | 'queue-full'
-  | 'routing-loop'
-  | 'damaged';
 
 /** What became of a request at one recipient. */
 export type Answer =

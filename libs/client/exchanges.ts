@@ -1,7 +1,7 @@
-import { outboxOf, quote, reportsOf, withoutLastStamp } from '../swim/index.js';
+import { type Failure, outboxOf, quote, reportsOf, withoutLastStamp } from '../swim/index.js';
 import { Consumer, type ConsumerParts } from './consumer.js';
 import { invalid } from './errors.js';
-import { Exchange, type Failure, type RequestOptions } from './exchange.js';
+import { Exchange, type RequestOptions } from './exchange.js';
 import { referenceIn } from './ff-ice.js';
 import type { Arrival, Received } from './incoming.js';
 

@@ -1,6 +1,7 @@
+export type { Failure } from '../swim/index.js';
 export { type Client, connect, type SubscribeOptions } from './client.js';
 export { EmsError, type EmsErrorCode } from './errors.js';
-export type { Answer, Answers, Failure, RequestOptions } from './exchange.js';
+export type { Answer, Answers, RequestOptions } from './exchange.js';
 export type { Received } from './incoming.js';
 export type { ClientOptions } from './login.js';
 export type { AddressedMessage, Message, Publication } from './outgoing.js';
