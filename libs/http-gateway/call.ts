@@ -44,7 +44,6 @@ export interface Call extends Target {
 
 export function readCall(settings: NodeSettings, router: Router, login: Login, request: FastifyRequest): Call {
   const { headers, socket } = request;
-  request.caller = login.name;
   if (login.kind === 'operator')
     throw new Problem(403, `${login.name} is an operator; only participants call services`);
   const { service, resource, query } = parseTarget(request.url);

@@ -45,14 +45,6 @@ export class Callers {
       : this.count(login, visit, request);
   }
 
-  /** For what a node offers to its own clients only. */
-  async clientOf(request: FastifyRequest): Promise<Identity> {
-    const login = await this.loginOf(request);
-    request.caller = login.name;
-    if (login.kind === 'neighbour') throw new Problem(403, `${login.name} is a node, not a participant`);
-    return login;
-  }
-
   private identify(visit: Visit, authorization = ''): Login | Promise<Login> {
     const [, scheme, secret = ''] = CREDENTIALS.exec(authorization) ?? [];
     if (scheme?.toLowerCase() === 'basic') return this.byPassword(secret, visit);
@@ -101,7 +93,7 @@ export class Callers {
   }
 
   private count(login: Login, visit: Visit, request: FastifyRequest): Login {
-    request.login = login.name;
+    request.login = request.caller = login.name;
     if (login.kind === 'neighbour' || this.counted.has(visit) || visit.socket.destroyed) return login;
     try {
       visit.socket.once('close', this.broker.allowances.take(login.name, 'connections'));

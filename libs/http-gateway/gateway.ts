@@ -45,7 +45,7 @@ export async function startGateway(broker: Broker, doors: Doors, urls: URL[], le
   app.setNotFoundHandler((request, reply) => refuse(new Problem(501, `${request.method} is not supported`), reply));
 
   if (settings.role === 'edge') {
-    await app.register((scope) => registerMessaging(scope, broker, (request) => callers.clientOf(request)));
+    await app.register((scope) => registerMessaging(scope, broker, (request) => callers.loginOf(request)));
   }
   registerProxy(app, (request, reply) => {
     const login = callers.loginOf(request);

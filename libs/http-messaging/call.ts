@@ -5,9 +5,16 @@ import type { Identity } from '../security/index.js';
 import { Condition, Refusal } from '../swim/index.js';
 import { Account } from './account.js';
 
+declare module 'fastify' {
+  interface FastifyRequest {
+    /** Set for the messaging routes, before their handlers run. */
+    call: Call;
+  }
+}
+
 const MAX_COMMIT_WAIT_MS = 30_000;
 
-export type CallerOf = (request: FastifyRequest) => Promise<Identity>;
+export type CallerOf = (request: FastifyRequest) => Identity | Promise<Identity>;
 
 /** One request of a known caller, from its headers until its answer has been sent or its connection is lost. */
 export class Call {
@@ -71,7 +78,6 @@ export class Call {
 /** The requests in progress. */
 export class Calls {
   private readonly accounts = new Map<string, Account>();
-  private readonly byRequest = new WeakMap<FastifyRequest, Call>();
   private readonly bySocket = new Map<Socket, Set<Call>>();
   private stopping: Refusal | undefined;
 
@@ -80,15 +86,10 @@ export class Calls {
     private readonly callerOf: CallerOf,
   ) {}
 
-  of(request: FastifyRequest): Call {
-    return this.byRequest.get(request)!;
-  }
-
   async open(request: FastifyRequest, reply: FastifyReply): Promise<void> {
     const { broker, callerOf, accounts } = this;
     const { settings } = broker.context;
-    const { kind, ...identity } = await callerOf(request);
-    const { name } = identity;
+    const { name, kind, roles } = await callerOf(request);
     const { socket } = request.raw;
     if (kind === 'neighbour') throw new Refusal(Condition.unauthorized, `${name} is a node, not a participant`);
     if (this.stopping) throw this.stopping;
@@ -97,7 +98,7 @@ export class Calls {
     const account = accounts.get(name) ?? new Account(name);
     accounts.set(name, account);
     account.openRequest();
-    const call = new Call(broker, { ...identity, kind }, account, reply, async () => {
+    const call = new Call(broker, { name, kind, roles }, account, reply, async () => {
       if (broker.context.settings !== settings) await callerOf(request);
     });
     const siblings = this.callsOn(socket).add(call);
@@ -106,7 +107,7 @@ export class Calls {
       account.closeRequest();
     });
     reply.raw.once('close', () => call.end(reply.raw.writableFinished && !socket.errored));
-    this.byRequest.set(request, call);
+    request.call = call;
   }
 
   /** Whoever waits is answered now, on a connection that then closes. */

@@ -26,6 +26,7 @@ export async function registerMessaging(app: FastifyInstance, broker: Broker, ca
     await describeRoutes(scope);
     scope.setValidatorCompiler(compileValidator);
     scope.setSerializerCompiler(() => JSON.stringify);
+    scope.decorateRequest('call');
     scope.addHook('onRequest', async (request, reply) => {
       reply.header('cache-control', 'no-store');
       await calls.open(request, reply);
@@ -35,17 +36,17 @@ export async function registerMessaging(app: FastifyInstance, broker: Broker, ca
     scope.addContentTypeParser('*', (_request, _body, done) => done(null));
 
     const routes = scope.withTypeProvider<ZodTypes>();
-    addSending(routes, calls, locks);
-    addPulling(routes, calls, locks);
+    addSending(routes, locks);
+    addPulling(routes, locks);
     await scope.register(async (jsonScope) => {
       jsonScope.addHook('preValidation', async (request) => {
-        if (request.routeOptions.schema?.body) request.body = await readJson(calls.of(request));
+        if (request.routeOptions.schema?.body) request.body = await readJson(request.call);
       });
       const jsonRoutes = jsonScope.withTypeProvider<ZodTypes>();
-      addSettling(jsonRoutes, calls, locks);
-      addSubscriptions(jsonRoutes, calls);
+      addSettling(jsonRoutes, locks);
+      addSubscriptions(jsonRoutes);
     });
-    addTopics(routes, calls);
+    addTopics(routes);
     scope.all('/*', { schema: { hide: true } }, async ({ method, url }) => {
       const route = `${method} ${quote(url)}`;
       throw new Refusal(Condition.notFound, `there is no ${route}; ${PREFIX}/openapi.json lists the methods and paths`);

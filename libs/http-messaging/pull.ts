@@ -1,6 +1,5 @@
 import { z } from 'zod';
 import { Condition, canonicalName, DEAD_LETTERS, parseMailbox, quote, Refusal } from '../swim/index.js';
-import type { Calls } from './call.js';
 import { Handout, type Locks } from './handout.js';
 import { messageView } from './message-view.js';
 import { lockSeconds, type Routes, waitSeconds } from './schemas.js';
@@ -17,7 +16,7 @@ const SETTLEMENTS = [
 ] as const;
 
 /** Table 1's pull pattern. */
-export function addPulling(routes: Routes, calls: Calls, locks: Locks): void {
+export function addPulling(routes: Routes, locks: Locks): void {
   const schema = {
     operationId: 'pull',
     summary: 'Take messages from a queue, under a lock',
@@ -33,7 +32,7 @@ export function addPulling(routes: Routes, calls: Calls, locks: Locks): void {
     response: { 200: z.object({ messages: z.array(messageView) }).describe('The messages, or none if none came') },
   };
   routes.post('/queues/:queue/pull', { schema }, async (request) => {
-    const call = calls.of(request);
+    const { call } = request;
     const { wait, max, lock, selector } = request.query;
     const source = { address: addressOf(call.client.name, request.params.queue), selector };
     call.account.checkRoom();
@@ -50,7 +49,7 @@ export function addPulling(routes: Routes, calls: Calls, locks: Locks): void {
   });
 }
 
-export function addSettling(routes: Routes, calls: Calls, locks: Locks): void {
+export function addSettling(routes: Routes, locks: Locks): void {
   for (const [action, settlement, summary] of SETTLEMENTS) {
     const schema = {
       operationId: action,
@@ -60,7 +59,7 @@ export function addSettling(routes: Routes, calls: Calls, locks: Locks): void {
       response: { 200: z.object({ settled: z.int() }).describe('The outcome is stored') },
     };
     routes.post(`/${action}`, { schema }, async (request) => {
-      const call = calls.of(request);
+      const { call } = request;
       const given = new Set(request.body.locks);
       const lost: string[] = [];
       for (const lock of given) {

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { Writer } from '../encoding/index.js';
 import { compose } from '../message/index.js';
 import { outboxOf, reportsOf } from '../swim/index.js';
-import type { Call, Calls } from './call.js';
+import type { Call } from './call.js';
 import { Handout, type Locks } from './handout.js';
 import { type MessageView, messageView } from './message-view.js';
 import type { Routes } from './schemas.js';
@@ -20,7 +20,7 @@ const outcome = receipt
   })
   .describe('The message is stored, and this is what came back while the caller waited');
 
-export function addSending(routes: Routes, calls: Calls, locks: Locks): void {
+export function addSending(routes: Routes, locks: Locks): void {
   const writer = new Writer();
   const schema = {
     operationId: 'send',
@@ -35,7 +35,7 @@ export function addSending(routes: Routes, calls: Calls, locks: Locks): void {
     response: { 200: outcome, 202: receipt },
   };
   routes.post('/messages', { schema }, async (request, reply) => {
-    const call = calls.of(request);
+    const { call } = request;
     const { broker, client, account } = call;
     const { commits, context } = broker;
     const { address, draft, awaited } = readSubmission(client.name, request.headers, request.query);
@@ -48,7 +48,7 @@ export function addSending(routes: Routes, calls: Calls, locks: Locks): void {
       await call.confirm();
       if (call.interruption) throw call.interruption;
       await new Promise<void>((resolve, reject) => {
-        const bytes = compose(writer, { ...draft, id, body });
+        const bytes = compose(writer, Object.assign(draft, { id, body }));
         broker.submit(client, inlet, bytes, (refusal) => (refusal ? reject(refusal) : resolve()));
       });
     });

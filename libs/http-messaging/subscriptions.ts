@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import type { Subscription } from '../broker/index.js';
 import { Condition, formatTopic, parsePattern, quote, Refusal, subscriptionOf } from '../swim/index.js';
-import type { Call, Calls } from './call.js';
+import type { Call } from './call.js';
 import type { Routes } from './schemas.js';
 import { idempotencyKey } from './submission.js';
 
@@ -34,7 +34,7 @@ const view = z
 const params = z.object({ id: z.string() });
 
 /** The paths and field names are those of European SWIM services' subscription managers. */
-export function addSubscriptions(routes: Routes, calls: Calls): void {
+export function addSubscriptions(routes: Routes): void {
   const create = {
     operationId: 'createSubscription',
     summary: 'Subscribe to a topic',
@@ -44,8 +44,7 @@ export function addSubscriptions(routes: Routes, calls: Calls): void {
     body: z.strictObject({ ...terms, subscription_status: typedStatus.optional() }),
     response: { 200: view.describe('The subscription that already has this Idempotency-Key'), 201: view },
   };
-  routes.post('/subscriptions', { schema: create }, async ({ body, headers }, reply) => {
-    const call = calls.of(reply.request);
+  routes.post('/subscriptions', { schema: create }, async ({ body, headers, call }, reply) => {
     const { broker, client } = call;
     const filter = { pattern: parsePattern(body.topic), selector: body.selector || undefined };
     const name = NAME_PREFIX + (headers['idempotency-key'] ?? broker.context.newId());
@@ -83,12 +82,10 @@ export function addSubscriptions(routes: Routes, calls: Calls): void {
     summary: "List the caller's subscriptions",
     response: { 200: z.array(view).describe('Those that were made over HTTP') },
   };
-  routes.get('/subscriptions', { schema: list }, async (request) => allOf(calls.of(request)).map(viewOf));
+  routes.get('/subscriptions', { schema: list }, async (request) => allOf(request.call).map(viewOf));
 
   const get = { operationId: 'getSubscription', summary: 'Show a subscription', params, response: { 200: view } };
-  routes.get('/subscriptions/:id', { schema: get }, async (request) =>
-    viewOf(find(calls.of(request), request.params.id)),
-  );
+  routes.get('/subscriptions/:id', { schema: get }, async (request) => viewOf(find(request.call, request.params.id)));
 
   const update = {
     operationId: 'updateSubscription',
@@ -98,7 +95,7 @@ export function addSubscriptions(routes: Routes, calls: Calls): void {
     response: { 200: view },
   };
   routes.put('/subscriptions/:id', { schema: update }, async (request) => {
-    const call = calls.of(request);
+    const { call } = request;
     const subscription = find(call, request.params.id);
     const isPaused = request.body.subscription_status === 'PAUSED';
     if (isPaused !== subscription.terms.isPaused) {
@@ -116,7 +113,7 @@ export function addSubscriptions(routes: Routes, calls: Calls): void {
     response: { 204: z.null().describe('It is deleted') },
   };
   routes.delete('/subscriptions/:id', { schema: remove }, async (request, reply) => {
-    const call = calls.of(request);
+    const { call } = request;
     call.broker.subscriptions.remove(find(call, request.params.id));
     await call.stored();
     return reply.code(204).send(null);

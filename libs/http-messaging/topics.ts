@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { formatTopic, type Levels, Refusal, readTopic } from '../swim/index.js';
-import type { Call, Calls } from './call.js';
+import type { Call } from './call.js';
 import type { Routes } from './schemas.js';
 
 const entry = z.object({
@@ -12,14 +12,14 @@ const entry = z.object({
     ),
 });
 
-export function addTopics(routes: Routes, calls: Calls): void {
+export function addTopics(routes: Routes): void {
   const schema = {
     operationId: 'listTopics',
     summary: 'List what the caller may subscribe to',
     response: { 200: z.object({ topics: z.array(entry) }).describe('In order of name') },
   };
   routes.get('/topics', { schema }, async (request) => {
-    const call = calls.of(request);
+    const { call } = request;
     const { broker, client } = call;
     const { settings, guard } = broker.context;
     const recent = [...broker.routes.recentTopics].map(readTopic);
