@@ -36,7 +36,7 @@ test('a trickle is written into the tail batch, and so makes few records', async
 
 test('a few old messages do not pin their batches, even across a restart', async () => {
   let rig = await openJournal();
-  const copies = Array.from({ length: 1000 }, (_, number) => rig.add(`m${number}`, 10_000));
+  const copies = Array.from({ length: 2000 }, (_, number) => rig.add(`m${number}`, 5000));
   await rig.commit();
   for (const copy of copies.filter((_, number) => number % 50 !== 0)) rig.copies.remove(copy);
   await rig.commit();

@@ -189,7 +189,7 @@ test('the trace names a node that cannot be reached, and outlasts a restart', as
 });
 
 test('the trace keeps to its size, and a search gives the newest arrivals', async () => {
-  const edge = useRegion().edge('RJ_EEMS', ['RJ_JAL'], { limits: { traceSize: '128 KiB' } });
+  const edge = useRegion().edge('RJ_EEMS', ['RJ_JAL'], { limits: { traceSize: '160 KiB' } });
   const operator = new Operator(edge);
   const client = await (await edge.start()).connect('RJ_JAL');
   const send = (_, index) =>
