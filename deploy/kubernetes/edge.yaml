@@ -65,7 +65,7 @@ spec:
         seccompProfile: { type: RuntimeDefault }
       containers:
         - name: swim-ems
-          image: swim-ems:0.2.0
+          image: swim-ems:0.2.1
           args: [edge, --config, /etc/swim-ems/node.yaml]
           ports:
             - { name: amqps, containerPort: 5671 }
