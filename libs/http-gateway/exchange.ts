@@ -205,6 +205,10 @@ export class Exchange implements Dispatcher.DispatchHandler {
   private keepStreaming(): void {
     // Even with no bytes, since a stream of events may be quiet for long. flushHeaders would send the head as UTF-8.
     this.writeFirstBytes();
+    this.watchForStall();
+  }
+
+  private watchForStall(): void {
     clearTimeout(this.timer);
     const stall = () => this.fail(new Problem(504, 'the response stalled'));
     this.timer = setTimeout(stall, this.settings.limits.httpTimeoutMs);
@@ -222,6 +226,8 @@ export class Exchange implements Dispatcher.DispatchHandler {
   }
 
   private missDeadline(): void {
+    // A whole response nearly always leaves at once, so its timer is changed only now.
+    if (this.isReceived) return this.watchForStall();
     const { complete, readableDidRead, readableLength } = this.reply.request.raw;
     const isCallerSlow = !complete && readableLength === 0 && (readableDidRead || this.controller || !this.upstream);
     if (isCallerSlow) return this.fail(new Problem(408, "the request's body did not arrive in time"));

@@ -1,4 +1,4 @@
-import type { RequestListener, ServerResponse } from 'node:http';
+import type { IncomingMessage, RequestListener, ServerResponse } from 'node:http';
 import { createServer, type Server } from 'node:https';
 import type { Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
@@ -15,6 +15,8 @@ const SILENCE_MS = 75_000;
 const CHECK_INTERVAL_MS = 1000;
 const STOP_GRACE_MS = 5000;
 const STOP_POLL_MS = 10;
+/** Node stops reading from a connection only when answers pile up, and requests that wait have none. */
+const MAX_PIPELINED_REQUESTS = 128;
 
 const CLIENT_ERRORS: Record<string, [number, string]> = {
   ERR_HTTP_REQUEST_TIMEOUT: [408, 'the request did not arrive in time'],
@@ -25,6 +27,7 @@ const CLIENT_ERRORS: Record<string, [number, string]> = {
 export class Servers {
   private readonly servers: Server[] = [];
   private readonly sockets = new Set<Duplex>();
+  private readonly pipelinedCounts = new WeakMap<Socket, number>();
 
   constructor(
     private readonly settings: NodeSettings,
@@ -37,11 +40,7 @@ export class Servers {
     const { settings } = this;
     for (const url of urls) {
       const options = { keepAliveTimeout: KEEP_ALIVE_MS, connectionsCheckingInterval: CHECK_INTERVAL_MS };
-      const server = createServer({ ...serverTlsOptions(settings), ...options }, (request, response) => {
-        // Requests that come in one turn of the event loop are handled together. Between reads from their sockets, each
-        // would find the processor's caches cold.
-        setImmediate(this.onRequest, request, response);
-      });
+      const server = createServer({ ...serverTlsOptions(settings), ...options }, this.takeInTurn.bind(this));
       this.servers.push(server);
       applyLimits(server, settings);
       server.on('connection', (socket: Duplex) => {
@@ -64,6 +63,25 @@ export class Servers {
       for (const server of this.servers) server.closeIdleConnections();
     }
     for (const socket of this.sockets) socket.destroy();
+  }
+
+  /**
+   * Requests that come in one turn of the event loop are handled together: between reads from their sockets, each would
+   * find the processor's caches cold. A pipelined one waits for its connection, since only then can it hear of its loss.
+   */
+  private takeInTurn(request: IncomingMessage, response: ServerResponse): void {
+    if (response.socket) return void setImmediate(this.onRequest, request, response);
+    const { socket } = request;
+    const { pipelinedCounts } = this;
+    const count = (pipelinedCounts.get(socket) ?? 0) + 1;
+    pipelinedCounts.set(socket, count);
+    if (count === MAX_PIPELINED_REQUESTS + 1) {
+      this.dismiss(new Error(`more than ${MAX_PIPELINED_REQUESTS} requests are pipelined`), socket);
+    }
+    response.once('socket', () => {
+      pipelinedCounts.set(socket, pipelinedCounts.get(socket)! - 1);
+      this.takeInTurn(request, response);
+    });
   }
 
   /** For failed handshakes, and for whatever never became a request. */

@@ -1,4 +1,3 @@
-import type { Socket } from 'node:net';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import type { Broker, Client } from '../broker/index.js';
 import type { Identity } from '../security/index.js';
@@ -78,7 +77,7 @@ export class Call {
 /** The requests in progress. */
 export class Calls {
   private readonly accounts = new Map<string, Account>();
-  private readonly bySocket = new Map<Socket, Set<Call>>();
+  private readonly all = new Set<Call>();
   private stopping: Refusal | undefined;
 
   constructor(
@@ -101,9 +100,9 @@ export class Calls {
     const call = new Call(broker, { name, kind, roles }, account, reply, async () => {
       if (broker.context.settings !== settings) await callerOf(request);
     });
-    const siblings = this.callsOn(socket).add(call);
+    this.all.add(call);
     call.whenEnded(() => {
-      siblings.delete(call);
+      this.all.delete(call);
       account.closeRequest();
     });
     reply.raw.once('close', () => call.end(reply.raw.writableFinished && !socket.errored));
@@ -113,24 +112,9 @@ export class Calls {
   /** Whoever waits is answered now, on a connection that then closes. */
   stop(): void {
     this.stopping = new Refusal(Condition.resourceLimit, `${this.broker.context.settings.id} is stopping`);
-    for (const calls of this.bySocket.values()) {
-      for (const call of calls) {
-        call.reply.header('connection', 'close');
-        call.interrupt(this.stopping);
-      }
+    for (const call of this.all) {
+      call.reply.header('connection', 'close');
+      call.interrupt(this.stopping);
     }
-  }
-
-  /** A pipelined request's response hears nothing when its connection is lost, so the socket is watched too. */
-  private callsOn(socket: Socket): Set<Call> {
-    const known = this.bySocket.get(socket);
-    if (known) return known;
-    const calls = new Set<Call>();
-    this.bySocket.set(socket, calls);
-    socket.once('close', () => {
-      this.bySocket.delete(socket);
-      for (const call of calls) call.end(false);
-    });
-    return calls;
   }
 }

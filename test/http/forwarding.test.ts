@@ -4,7 +4,7 @@ import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { Region, until } from '../support/region.js';
-import { answerTo, backend, call, expectProblem, FILING, open, SCHEMES, talk, untilStatus } from './web.js';
+import { answerTo, backend, call, dial, expectProblem, FILING, open, SCHEMES, talk, untilStatus } from './web.js';
 
 const PRIVATE = '/apac/jp/jcab/internal/json-1-0';
 const MIB = 1 << 20;
@@ -221,6 +221,26 @@ describe('what comes back', () => {
     const incoming = await until(() => service.at(`${resource}?gone`)[0], 'the request arrives');
     outgoing.destroy();
     await until(() => incoming.socket.destroyed, 'the request is cancelled');
+  });
+
+  test('a pipelined request waits for the one before it, and ends with its connection', async () => {
+    const socket = await dial(rj, 'RJ_JAL');
+    socket.write(
+      ['/never?first', '/x?second'].map((path) => `GET ${FILING}${path} HTTP/1.1\r\nHost: a\r\n\r\n`).join(''),
+    );
+    const first = await until(() => service.at('?first')[0], 'the first arrives');
+    socket.destroy();
+    await until(() => first.socket.destroyed, 'the first is cancelled');
+    await call(rj, 'RJ_JAL', FILING);
+    expect(service.at('?second')).toEqual([]);
+  });
+
+  test('128 requests may be pipelined behind another, and no more', async () => {
+    const ask = (path, more = '') => `GET ${FILING}${path} HTTP/1.1\r\nHost: a\r\n${more}\r\n`;
+    const text = await talk(rj, 'RJ_JAL', ask('/x').repeat(128) + ask('/x', 'Connection: close\r\n'));
+    expect(text.match(/HTTP\/1.1 200/g)).toHaveLength(129);
+    expect(await talk(rj, 'RJ_JAL', ask('/never') + ask('/x').repeat(129)).catch(() => '')).toBe('');
+    await rj.waitForLog({ msg: 'HTTPS connection dropped', cause: 'more than 128 requests are pipelined' });
   });
 
   test('a caller that does not read holds the backend back, until it reads again', async () => {

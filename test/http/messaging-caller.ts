@@ -52,15 +52,13 @@ export class Caller {
     return this.call('POST', `/${action}`, { json: { locks: messages.map(({ lock }) => lock) } });
   }
 
-  /** A connection on which these requests' heads have been written, and from which nothing is read. */
-  async open(...heads) {
+  /** A connection on which a request's head has been written, and from which nothing is read. */
+  async open([path, ...headers]) {
     const socket = connect({ host: '127.0.0.1', port: this.node.ports.https, ...this.tls });
     this.node.region.onClose(() => socket.destroy());
     await once(socket, 'secureConnect');
     socket.on('error', () => {});
-    for (const [path, ...headers] of heads) {
-      socket.write([`POST /swim/v1${path} HTTP/1.1`, 'Host: localhost', ...headers, '', ''].join('\r\n'));
-    }
+    socket.write([`POST /swim/v1${path} HTTP/1.1`, 'Host: localhost', ...headers, '', ''].join('\r\n'));
     return socket;
   }
 }

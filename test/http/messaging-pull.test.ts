@@ -112,10 +112,12 @@ test('a caller holds at most 1,000 locks, and a waiting poll goes on when it set
 
 test('waiting polls and uploads are bounded for each caller, and its share comes back when it goes', async () => {
   const { jal, jcab } = await startEdge();
-  const polls = await jal.open(...Array(512).fill(['/queues/OUT/pull?wait=60']));
+  const polls = [];
+  // A few over the limit, since one may be refused while the check below holds a place.
+  while (polls.length < 520) polls.push(await jal.open(['/queues/OUT/pull?wait=60']));
   expect((await untilStatus(() => jal.call('GET', '/subscriptions'), 503)).json.detail).toMatch(/512 requests/);
   expect((await jcab.submit('RJ_JAL', 'kept')).status).toBe(202);
-  polls.destroy();
+  for (const poll of polls) poll.destroy();
   await untilStatus(() => jal.call('GET', '/subscriptions'), 200);
 
   const upload = ['/messages?to=RJ_JCAB.OUT', `Content-Length: ${16 * MIB}`];

@@ -1,9 +1,12 @@
+import { once } from 'node:events';
+import { buffer } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { conversionOf } from '../../libs/http-gateway/conversion.js';
 import { Region } from '../support/region.js';
-import { backend, call, expectProblem, FILING, SCHEMES } from './web.js';
+import { backend, call, expectProblem, FILING, open, SCHEMES } from './web.js';
 
 const DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>';
 const toXml = (text) => String(conversionOf('application/json', 'xml').convert(Buffer.from(text)));
@@ -82,6 +85,7 @@ describe('a legacy service', () => {
   beforeAll(async () => {
     service = await backend(region, {
       '/cgi/fpl/1': answer('<ack status="ok"/>', { location: '/base/cgi/fpl/2' }),
+      '/list': answer(`{"a":{"${'b'.repeat(400)}":[${'1,'.repeat(10_000)}1]}}`, { 'content-type': 'application/json' }),
       '/broken': answer('<ack>'),
       '/huge': answer(`<a>${'x'.repeat(2 << 20)}</a>`),
     });
@@ -117,6 +121,13 @@ describe('a legacy service', () => {
     const xml = { headers: { 'content-type': 'application/fixm+xml' }, body: '<a  b="1"/>' };
     expect((await jal('/echo', xml)).text).toBe(xml.body);
     expect((await jal('-json/echo', xml)).text).toBe('{"a":{"@b":"1"}}');
+  });
+
+  test('a whole response that its caller reads late outlasts the deadline', async () => {
+    const headers = { accept: 'application/xml', 'apac-timeout': '1500' };
+    const [response] = await once((await open(edge, 'RJ_JAL', `${FILING}-json/list`, { headers })).end(), 'response');
+    await sleep(2000);
+    expect([response.statusCode, (await buffer(response)).length > 8_000_000]).toEqual([200, true]);
   });
 
   test('what cannot be converted is refused, and blamed on the right side', async () => {

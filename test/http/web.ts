@@ -62,9 +62,11 @@ export function untilStatus(status, ...words) {
   return until(async () => (await call(...words)).status === status, `${words[2]} gives ${status}`);
 }
 
+export const dial = async (node, who) => connect(await tlsOf(node, who));
+
 /** Writes text to the port, and resolves with all that comes back until the node closes the connection. */
 export async function talk(node, who, text) {
-  const socket = connect(await tlsOf(node, who));
+  const socket = await dial(node, who);
   socket.write(text);
   return String(await buffer(socket));
 }
