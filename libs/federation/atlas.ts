@@ -8,6 +8,15 @@ import { describeSelf, type Status } from './self.js';
 
 const MAX_GATEWAYS = 1024;
 
+/** An advert that was refused or cut, kept as it came, since a reload may let more of it stand. */
+interface Dispute {
+  fromId: string;
+  given: Advert;
+  claims: string[];
+  /** All of it was refused, since the registry lacks its Gateway. */
+  isStranger: boolean;
+}
+
 /** What this node knows of the region. It is stored, so it outlasts a restart and a neighbour's absence. */
 export class Atlas {
   /** Claims that are being refused, as "claimant claim". */
@@ -24,10 +33,8 @@ export class Atlas {
   private activeUplink: string | undefined;
   private haveWaysChanged = false;
   private isOutranked = false;
-  /** By origin, what was cut from its advert. */
-  private readonly refusedInAdverts = new Map<string, string[]>();
-  /** Gateways whose whole advert is refused, since the registry lacks them. */
-  private readonly strangers = new Set<string>();
+  /** By origin. */
+  private readonly disputes = new Map<string, Dispute>();
 
   constructor(
     public settings: NodeSettings,
@@ -84,14 +91,18 @@ export class Atlas {
       this.serial = Math.max(this.serial, sequence);
       return undefined;
     }
-    const known = this.learned.get(origin);
-    if (known ? sequence <= known.sequence : !this.makeRoom()) return undefined;
-    const advert = this.limit(from, given);
-    if (!advert) return undefined;
-    this.haveWaysChanged ||= !known || waysOf(known) !== waysOf(advert);
-    this.learned.set(origin, advert);
-    this.documents.set('advert', origin, advert);
-    return advert;
+    const isOld =
+      sequence <= (this.learned.get(origin)?.sequence ?? -1) ||
+      sequence < (this.disputes.get(origin)?.given.sequence ?? 0);
+    return isOld ? undefined : this.keep(from, given);
+  }
+
+  /** After a reload, judges the disputed adverts again. Returns those that are to be passed on. */
+  reconsider(): Advert[] {
+    return [...this.disputes.values()].flatMap(({ fromId, given }) => {
+      const from = this.settings.neighbours.find(({ id }) => id === fromId);
+      return (from && this.keep(from, given)) ?? [];
+    });
   }
 
   /** Makes a new router from all that has been learned. `own` is this node's advert, if that has changed. */
@@ -101,7 +112,7 @@ export class Atlas {
     if (this.isOutranked) this.own = { ...before };
     const { topology, claims } = this.settle(status);
     this.forgetUnlinkedStrangers(topology);
-    this.alert([...this.refusedInAdverts.values(), claims, [...this.strangers].map((id) => `${id} ${id}`)].flat());
+    this.alert([...[...this.disputes.values()].flatMap((each) => each.claims), ...claims]);
     this.own = topology.own;
     const hasChanged = this.own !== before;
     if (hasChanged) {
@@ -135,6 +146,17 @@ export class Atlas {
     return { topology, claims };
   }
 
+  private keep(from: NeighbourSettings, given: Advert): Advert | undefined {
+    const { origin } = given;
+    const known = this.learned.get(origin);
+    const advert = known || this.makeRoom() ? this.limit(from, given) : undefined;
+    if (!advert) return undefined;
+    this.haveWaysChanged ||= !known || waysOf(known) !== waysOf(advert);
+    this.learned.set(origin, advert);
+    this.documents.set('advert', origin, advert);
+    return advert;
+  }
+
   /** Peers are trusted to relay honestly, within the registry and within `serves` where that is set. */
   private limit(from: NeighbourSettings, advert: Advert): Advert | undefined {
     const { registry, neighbours } = this.settings;
@@ -142,12 +164,12 @@ export class Atlas {
     const isFromOrigin = origin === from.id;
     if (from.serves && !isFromOrigin && !from.serves.includes(prefixOf(origin))) return undefined;
     if (registry && this.settings.role === 'gateway' && !registry.hasGateway(origin)) {
-      if (this.strangers.size >= MAX_GATEWAYS) return undefined;
-      this.strangers.add(origin);
-      this.alert([...this.refusedClaims, `${origin} ${origin}`]);
+      if (this.disputes.size >= MAX_GATEWAYS && !this.disputes.has(origin)) return undefined;
+      const claims = [`${origin} ${origin}`];
+      this.disputes.set(origin, { fromId: from.id, given: advert, claims, isStranger: true });
+      this.alert([...this.refusedClaims, ...claims]);
       return undefined;
     }
-    this.strangers.delete(origin);
     const bounds = [from.serves, neighbours.find(({ id }) => id === origin)?.serves];
     const refused: string[] = [];
     const branches = advert.branches.flatMap((branch) => {
@@ -163,7 +185,8 @@ export class Atlas {
       refused.push(...claims.map((claim) => `${branch.id} ${claim}`));
       return [limited];
     });
-    this.refusedInAdverts.set(origin, refused);
+    if (refused.length === 0) this.disputes.delete(origin);
+    else this.disputes.set(origin, { fromId: from.id, given: advert, claims: refused, isStranger: false });
     return { ...advert, branches };
   }
 
@@ -176,9 +199,9 @@ export class Atlas {
   }
 
   private forgetUnlinkedStrangers({ adverts }: Topology): void {
-    if (this.strangers.size === 0) return;
+    if (this.disputes.size === 0) return;
     const linked = new Set([...adverts.values()].flatMap(({ links }) => links.map(({ to }) => to)));
-    for (const id of this.strangers) if (!linked.has(id)) this.strangers.delete(id);
+    for (const [id, { isStranger }] of this.disputes) if (isStranger && !linked.has(id)) this.disputes.delete(id);
   }
 
   /** Gateways that no configured link leads to any more are the ones to forget. */
@@ -187,7 +210,7 @@ export class Atlas {
       if (this.learned.size < MAX_GATEWAYS) break;
       if (this.router.topology.adverts.has(origin)) continue;
       this.learned.delete(origin);
-      this.refusedInAdverts.delete(origin);
+      this.disputes.delete(origin);
       this.documents.set('advert', origin, undefined);
     }
     return this.learned.size < MAX_GATEWAYS;

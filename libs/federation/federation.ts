@@ -12,7 +12,6 @@ import type { Link } from './link.js';
 import { Neighbour, type NeighbourEvents, type Network } from './neighbour.js';
 import { Uplinks } from './uplinks.js';
 
-/** The key of the config that lists each kind of neighbour. */
 /** A redraw costs in step with the neighbours, and each of them causes some, so with many there is a pause between two. */
 const REDRAW_PAUSE = { fromNeighbours: 32, msPerNeighbour: 0.5 };
 
@@ -72,6 +71,7 @@ export class Federation implements NeighbourEvents {
     this.neighbours = new Map(next.map((neighbour) => [neighbour.settings.id, neighbour]));
 
     this.atlas.settings = settings;
+    for (const advert of this.atlas.reconsider()) this.flood(advert);
     this.redraw();
     if (settings !== this.broker.context.settings) this.broker.reconfigure(settings, this.atlas.router);
     for (const neighbour of next) if (neighbour.settings.kind !== 'uplink') neighbour.wantLink(true);

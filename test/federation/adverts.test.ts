@@ -68,3 +68,36 @@ test('a Gateway that the registry lacks stays an alert for as long as a link lea
   await ws.reload();
   await rj.waitForMetric('refused_claims', undefined, 0);
 });
+
+test.each([
+  ['its Gateway', {}],
+  ['its second prefix', { VT: { country: 'TH', gateways: ['VT_GEMS'] } }],
+])('a participant is reached as soon as a reload brings a registry that has %s', async (_, before) => {
+  const region = useRegion();
+  const registry = join(region.folder, 'registry.yaml');
+  const register = (prefixes) => {
+    const RJ = { country: 'JP', gateways: ['RJ_GEMS'], edges: ['RJ_EEMS'], providers: { JAL: {} } };
+    writeFileSync(
+      registry,
+      JSON.stringify({ prefixes: { RJ, WS: { country: 'SG', gateways: ['WS_GEMS'] }, ...prefixes } }),
+    );
+  };
+  register(before);
+  const [rjGems, vtGems] = [region.gateway('RJ_GEMS', { registry }), region.gateway('VT_GEMS')];
+  const [rj, vt] = [region.edge('RJ_EEMS', ['RJ_JAL']), region.edge('VT_EEMS', ['VL_LAO'], { serves: ['VT', 'VL'] })];
+  region.uplink(rj, rjGems);
+  region.uplink(vt, vtGems);
+  vtGems.config.edges.VT_EEMS.serves = ['VT', 'VL'];
+  const between = region.gateway('WS_GEMS');
+  for (const gateway of [rjGems, vtGems]) region.peer(gateway, between);
+  await region.start();
+  await region.linked();
+  await rjGems.waitForLog({ msg: 'claim refused' });
+
+  const served = { gateways: ['VT_GEMS'], edges: ['VT_EEMS'] };
+  register({ VT: { country: 'TH', ...served }, VL: { country: 'LA', ...served } });
+  await rjGems.reload();
+  await rjGems.waitForMetric('refused_claims', undefined, 0);
+  await (await rj.connect('RJ_JAL')).submit('VL_LAO', { body: 'hello' });
+  expect(await (await (await vt.connect('VL_LAO')).receiver()).bodies(1)).toEqual(['hello']);
+});
