@@ -59,7 +59,7 @@ export class ClientConnection implements ConnectionHandler {
           if (transactionId === undefined) return broker.submit(client, inlet, bytes, answer);
           const transaction = coordinator.find(transactionId);
           const objection = transaction ? transaction.post(inlet, bytes) : UNKNOWN_TRANSACTION;
-          if (objection) broker.noteRefusal(client.name, objection.message);
+          if (objection) broker.noteRefusal(this.log, objection.message);
           answer(objection);
         },
         () => {

@@ -1,31 +1,17 @@
 import { Condition, Refusal } from '../swim/index.js';
 import type { Context } from './context.js';
 
-const WINDOW_MS = 1000;
-/** One sender floods another if it makes this many times as much work. */
-const FLOOD_RATIO = 20;
-
-/** Counted in bytes: a message of any size costs as much as 8 KiB of body. */
-export function workOf(messageCount: number, bytes: number): number {
-  return messageCount * 8192 + bytes;
-}
-
 interface Usage {
   connections: number;
   links: number;
   /** Messages that it may still send at once. */
   tokens: number;
   tokensAt: number;
-  windowWork: number;
 }
 
 /** Holds each participant to its own limits, so that none can starve another. */
 export class Allowances {
-  /** Lately one participant has sent far more than another, who must not wait behind it. */
-  isContended = false;
   private readonly usages = new Map<string, Usage>();
-  private active: Usage[] = [];
-  private windowAt = 0;
 
   constructor(private readonly context: Context) {}
 
@@ -39,11 +25,8 @@ export class Allowances {
   }
 
   /** For each message that it sends. Throws a Refusal if it is a second's worth over its rate, or stores too much. */
-  spend(name: string, bytes: number, isPaced = false): void {
+  spend(name: string, isPaced = false): void {
     const { perSecond, storeSize } = this.limitsOf(name);
-    const usage = this.usageOf(name);
-    if (usage.windowWork === 0) this.active.push(usage);
-    usage.windowWork += workOf(1, bytes);
     if (this.context.journal.copies.bytesOf(name) >= storeSize) {
       throw new Refusal(
         Condition.resourceLimit,
@@ -51,6 +34,7 @@ export class Allowances {
       );
     }
     if (perSecond === undefined) return;
+    const usage = this.usageOf(name);
     if (this.refill(usage, perSecond) <= -perSecond && !isPaced) {
       throw new Refusal(Condition.resourceLimit, `${name} sends more than its limit of ${perSecond} messages a second`);
     }
@@ -63,19 +47,6 @@ export class Allowances {
     return perSecond === undefined ? Infinity : Math.floor(this.refill(this.usageOf(name), perSecond));
   }
 
-  /** Called for each commit. */
-  review(): void {
-    const now = this.context.clock.elapsed();
-    const works = this.active.map(({ windowWork }) => windowWork);
-    const isUneven = works.length > 1 && Math.max(...works) > FLOOD_RATIO * Math.min(...works);
-    this.isContended ||= isUneven;
-    if (now - this.windowAt < WINDOW_MS) return;
-    this.isContended = isUneven;
-    this.windowAt = now;
-    for (const usage of this.active) usage.windowWork = 0;
-    this.active = [];
-  }
-
   private limitsOf(name: string) {
     const { participants, limits } = this.context.settings;
     return participants.get(name)?.limits ?? limits.perParticipant;
@@ -84,7 +55,7 @@ export class Allowances {
   private usageOf(name: string): Usage {
     const known = this.usages.get(name);
     if (known) return known;
-    const usage = { connections: 0, links: 0, tokens: 0, tokensAt: -Infinity, windowWork: 0 };
+    const usage = { connections: 0, links: 0, tokens: 0, tokensAt: -Infinity };
     this.usages.set(name, usage);
     return usage;
   }

@@ -1,13 +1,15 @@
 import type { NeighbourSettings, NodeSettings } from '../config/index.js';
 import { type Arrival, type Copy, slotOf } from '../journal/index.js';
-import { DEFAULT_PRIORITY, type Envelope, pack, readEnvelope } from '../message/index.js';
+import { DEFAULT_PRIORITY, type Envelope, pack, readEnvelope, Unpacker } from '../message/index.js';
 import type { Router } from '../routing/index.js';
 import { type Levels, Refusal, stamper } from '../swim/index.js';
+import type { Log } from '../telemetry/index.js';
 import { admitSubmission, type Inlet, openInlet } from './admit.js';
 import { admitForeign, admitForwarded } from './admit-forwarded.js';
 import { Allowances } from './allowances.js';
 import { Bindings } from './bindings.js';
 import { type Answer, Commits } from './commit.js';
+import { Contention } from './contention.js';
 import { type Client, type Context, Counts, countOne } from './context.js';
 import { DeadLetters } from './dead-letters.js';
 import { Consumer, type ConsumerOptions, type DeliveryParts, type Outlet } from './deliver.js';
@@ -31,6 +33,7 @@ export class Broker {
   readonly deadLetters: DeadLetters;
   readonly retained: Retained;
   readonly routes: Routes;
+  private readonly contention: Contention;
   private readonly parts: DeliveryParts;
 
   /** The journal is loaded, and the router has what the node knew when it stopped, so its backlog is queued at once. */
@@ -55,10 +58,11 @@ export class Broker {
     });
     this.routes = new Routes(context);
     this.allowances = new Allowances(context);
-    this.commits = new Commits(context, this.queues, this.allowances);
+    this.contention = new Contention(context.clock);
+    this.commits = new Commits(context, this.queues, this.contention);
     this.bindings = new Bindings(context);
     this.subscriptions = new Subscriptions(context, this.queues, this.bindings);
-    this.parts = { context, queues: this.queues, outcomes };
+    this.parts = { context, queues: this.queues, outcomes, unpacker: new Unpacker() };
     this.deadLetters = new DeadLetters(this.parts);
     this.retained = new Retained(context, this.queues.retainedValues, this);
     this.sources = new Sources(this.parts, this.subscriptions, this.retained);
@@ -82,7 +86,10 @@ export class Broker {
   /** Checks a participant's message, and throws a Refusal if it will not do. */
   admit(sender: Client, inlet: Inlet, bytes: Buffer): Envelope {
     this.commits.checkRoom(false);
-    if (sender.kind !== 'node') this.allowances.spend(sender.name, bytes.length, sender.isPaced);
+    if (sender.kind !== 'node') {
+      this.contention.count(sender.name, bytes.length);
+      this.allowances.spend(sender.name, sender.isPaced);
+    }
     const envelope = readEnvelope(bytes, 'participant');
     admitSubmission(this.context, sender, inlet, envelope);
     return envelope;
@@ -121,10 +128,10 @@ export class Broker {
     }
   }
 
-  /** Counts and audits a message that was not taken. */
-  noteRefusal(client: string, cause: string): void {
+  /** Counts and audits a message that was not taken. The log names its sender. */
+  noteRefusal(log: Log, cause: string): void {
     this.context.counts.refused++;
-    this.context.log.warn({ audit: true, client, cause }, 'message refused');
+    log.warn({ audit: true, cause }, 'message refused');
   }
 
   /** A consumer of the copies whose next hop is this neighbour. */
@@ -214,7 +221,7 @@ export class Broker {
 
   private refuse(client: string, error: unknown, answer: Answer): void {
     if (!(error instanceof Refusal)) throw error;
-    this.noteRefusal(client, error.message);
+    this.noteRefusal(this.context.log.child({ client }), error.message);
     answer(error);
   }
 }

@@ -2,7 +2,7 @@ import type { CommitListener, Copy, Terms } from '../journal/index.js';
 import type { Envelope } from '../message/index.js';
 import type { Destination } from '../routing/index.js';
 import { Condition, Refusal } from '../swim/index.js';
-import { type Allowances, workOf } from './allowances.js';
+import { type Contention, workOf } from './contention.js';
 import type { Context } from './context.js';
 import type { Queues } from './queues.js';
 
@@ -43,7 +43,7 @@ export class Commits implements CommitListener {
   constructor(
     private readonly context: Context,
     private readonly queues: Pick<Queues, 'admit' | 'flush' | 'flushSoon' | 'discard'>,
-    private readonly allowances: Allowances,
+    private readonly contention: Contention,
   ) {
     context.journal.committer.listen(this);
     this.measure();
@@ -56,7 +56,7 @@ export class Commits implements CommitListener {
 
   get isBehind(): boolean {
     const { waitingBytes, waiting, running } = this;
-    if (this.allowances.isContended) return workOf(waiting.length, waitingBytes) > CONTENDED.maxWork;
+    if (this.contention.isContended) return workOf(waiting.length, waitingBytes) > CONTENDED.maxWork;
     return waitingBytes > (running.length > 0 ? MAX_WAITING_BYTES : MAX_WAITING_BYTES_IDLE);
   }
 
@@ -100,7 +100,7 @@ export class Commits implements CommitListener {
   }
 
   started(): void {
-    this.allowances.review();
+    this.contention.review();
     this.running = this.waiting;
     this.waiting = [];
     this.caughtUp();
@@ -143,7 +143,7 @@ export class Commits implements CommitListener {
     const resume = () => {
       for (const action of actions) action();
     };
-    if (this.allowances.isContended && actions.length > 0) this.context.clock.after(CONTENDED.restMs, resume);
+    if (this.contention.isContended && actions.length > 0) this.context.clock.after(CONTENDED.restMs, resume);
     else resume();
   }
 

@@ -1,6 +1,6 @@
 import { type Copy, slotOf } from '../journal/index.js';
 import { type Envelope, PRIORITIES } from '../message/index.js';
-import { FAILURES, type Failure } from '../swim/index.js';
+import { type Failure, failureOf } from '../swim/index.js';
 import type { DeliveryParts } from './deliver.js';
 import { recipientOf } from './reports.js';
 
@@ -98,7 +98,7 @@ export class DeadLetters {
   private matches(copy: Copy, { copies, reason, recipient }: DeadLetterFilter): boolean {
     if (copies && !copies.has(copy)) return false;
     const batch = this.parts.context.journal.copies.batchOf(copy);
-    if (reason && reason !== FAILURES[batch.state(slotOf(copy)) - 1]) return false;
+    if (reason && reason !== failureOf(batch.state(slotOf(copy)))) return false;
     return !recipient || recipient === recipientOf(batch.destination(slotOf(copy)));
   }
 
@@ -108,7 +108,7 @@ export class DeadLetters {
     const recipient = recipientOf(batch.destination(slot));
     return {
       copy,
-      reason: FAILURES[batch.state(slot) - 1]!,
+      reason: failureOf(batch.state(slot))!,
       recipient,
       arrivedAt: batch.arrivedAt(slot),
       bytes: batch.size(slot),

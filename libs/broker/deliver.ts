@@ -1,6 +1,6 @@
 import type { NeighbourSettings } from '../config/index.js';
 import { type Copy, slotOf } from '../journal/index.js';
-import { type Envelope, fieldOf, type Hop, PRIORITIES } from '../message/index.js';
+import { type Envelope, fieldOf, type Hop, PRIORITIES, type Unpacker } from '../message/index.js';
 import type { Selector } from '../routing/index.js';
 import type { Failure, Refusal } from '../swim/index.js';
 import type { Context } from './context.js';
@@ -59,6 +59,7 @@ export interface DeliveryParts {
   context: Context;
   queues: Queues;
   outcomes: Outcomes;
+  unpacker: Unpacker;
 }
 
 /** Moves copies from one queue to one outlet, and acts on how they are settled. */
@@ -157,7 +158,7 @@ export class Consumer implements Taker {
     for (const copy of ticket.copies) {
       if (settlement !== 'accepted') this.giveBack(copy, settlement);
       else if (kind === 'dead-letters') outcomes.drop(copy, 'taken-by-operator');
-      else outcomes.deliver(copy, kind === 'neighbour' ? name : '', ticket.report, isTied);
+      else outcomes.delivered(copy, kind === 'neighbour' ? name : '', ticket.report, isTied);
     }
     // Not at once, so that copies which are released together go out again in their order.
     if (settlement !== 'accepted') this.parts.queues.flushSoon();
@@ -210,13 +211,13 @@ export class Consumer implements Taker {
   }
 
   private send(envelope: Envelope, copies: Copy[], now: number): void {
-    const { context, queues, outcomes } = this.parts;
+    const { context, queues, outcomes, unpacker } = this.parts;
     const { neighbour, isBrowser = false } = this.options;
     const first = copies[0]!;
     const isDead = this.queue.kind === 'dead-letters';
     const hop = hopOf(context, envelope, first, now, isBrowser);
     if (neighbour) addOnward(hop, context, envelope, copies, neighbour);
-    const body = hop.packing ? envelope.body : outcomes.restore(envelope);
+    const body = hop.packing ? envelope.body : unpacker.restore(envelope);
     // An operator gets what will not unpack as it is.
     if (!body) hop.packing = envelope.packing;
 

@@ -3,7 +3,7 @@ import { type Copy, slotOf } from '../journal/index.js';
 import type { Envelope, Hop } from '../message/index.js';
 import { sentAs, unmounted } from '../routing/index.js';
 import {
-  FAILURES,
+  failureOf,
   formatTopic,
   type Levels,
   MAX_TOPIC_CHARACTERS,
@@ -26,7 +26,7 @@ export function hopOf(
 ): Hop {
   const batch = journal.copies.batchOf(copy);
   const slot = slotOf(copy);
-  const reason = FAILURES[batch.state(slot) - 1];
+  const reason = failureOf(batch.state(slot));
   const heldMs = Math.max(0, now - batch.arrivedAt(slot));
   return {
     ttlMs: envelope.ttlMs === undefined || reason ? undefined : Math.max(1, envelope.ttlMs - heldMs),

@@ -1,7 +1,7 @@
 import { type Copy, slotOf } from '../journal/index.js';
-import { type Envelope, idOf, originalBody } from '../message/index.js';
+import { type Envelope, idOf } from '../message/index.js';
 import type { Destination } from '../routing/index.js';
-import { FAILURES, type Failure } from '../swim/index.js';
+import { type Failure, stateOf } from '../swim/index.js';
 import { type Context, countOne } from './context.js';
 import { deliveryKey } from './duplicates.js';
 import { composeReport, type Reportable, recipientOf, reportableOf } from './reports.js';
@@ -24,7 +24,6 @@ export class Outcomes {
   private logged = { second: 0, count: 0 };
   /** A purge drops a million copies in a row, and the trace would hash a new string for each. */
   private lastDrop = { cause: '', outcome: '' };
-  private lastRestored: { envelope: Envelope; body: Buffer | undefined } | undefined;
 
   constructor(
     private readonly context: Context,
@@ -37,7 +36,7 @@ export class Outcomes {
   ) {}
 
   /** `via` is the neighbour that took it. `isTied` keeps the removal in one commit with the rest of a transaction. */
-  deliver(copy: Copy, via: string, report: Reportable | undefined, isTied: boolean): void {
+  delivered(copy: Copy, via: string, report: Reportable | undefined, isTied: boolean): void {
     this.context.counts.delivered++;
     if (via) countOne(this.context.counts.sent, via);
     this.trace(copy, via ? 'forwarded' : 'delivered', via);
@@ -59,13 +58,6 @@ export class Outcomes {
     if (cause !== this.lastDrop.cause) this.lastDrop = { cause, outcome: `dropped: ${cause}` };
     this.trace(copy, this.lastDrop.outcome);
     this.context.journal.copies.remove(copy);
-  }
-
-  /** The body as it was sent. Copies of one message often go out in a row, and then it is unpacked once. */
-  restore(envelope: Envelope): Buffer | undefined {
-    if (!envelope.packing) return envelope.body;
-    if (this.lastRestored?.envelope !== envelope) this.lastRestored = { envelope, body: originalBody(envelope) };
-    return this.lastRestored.body;
   }
 
   /** Calls back once every failure so far is stored. */
@@ -106,7 +98,7 @@ export class Outcomes {
       return this.drop(copy, outcome);
     }
     this.trace(copy, outcome);
-    journal.copies.touch(copy).setState(slotOf(copy), FAILURES.indexOf(outcome) + 1);
+    journal.copies.touch(copy).setState(slotOf(copy), stateOf(outcome));
     // The sender may try again, and that must not be taken for a duplicate.
     if (envelope.damaged) journal.marks.forgetAll();
     else if (destination.kind === 'mailbox' && !destination.journey.isLoop) {

@@ -1,7 +1,6 @@
 import { type Copy, slotOf, WAITING } from '../journal/index.js';
 import type { Destination, Travelling } from '../routing/index.js';
-import type { Failure } from '../swim/index.js';
-import { DEAD_LETTERS, parseMailbox } from '../swim/index.js';
+import { DEAD_LETTERS, type Failure, parseMailbox } from '../swim/index.js';
 import type { Context } from './context.js';
 import { Expiry } from './expiry.js';
 import { Queue, type QueueKind } from './queue.js';

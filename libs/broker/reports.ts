@@ -1,8 +1,7 @@
 import { Writer } from '../encoding/index.js';
 import { compose, type Draft, type Envelope, Header, readEnvelope, typedIdOf } from '../message/index.js';
 import { type Destination, isReport } from '../routing/index.js';
-import type { Failure } from '../swim/index.js';
-import { isIdentifier, ownerOf, reportsOf } from '../swim/index.js';
+import { type Failure, isIdentifier, ownerOf, reportsOf } from '../swim/index.js';
 import type { Context } from './context.js';
 
 /** All that a report needs of the message that it is about. */

@@ -3,6 +3,6 @@ export { type Content, contentOf, entriesOf, idOf } from './content.js';
 export { DEFAULT_PRIORITY, Envelope, findEntry, PRIORITIES } from './envelope.js';
 export { fieldOf, Qualifier, spellBytes } from './fields.js';
 export { Header, PROPERTY_FIELDS } from './names.js';
-export { dataSection, originalBody, pack } from './packing.js';
+export { dataSection, originalBody, pack, Unpacker } from './packing.js';
 export { HOP_ALLOWANCE_BYTES, readEnvelope } from './read.js';
 export { appendStoredHead, type Hop, writeHead } from './write.js';

@@ -34,6 +34,17 @@ export function originalBody({ body, packing }: Envelope): Buffer | undefined {
   }
 }
 
+/** Copies of one message often go out in a row, and then it is unpacked once. */
+export class Unpacker {
+  private last: { envelope: Envelope; body: Buffer | undefined } | undefined;
+
+  restore(envelope: Envelope): Buffer | undefined {
+    if (!envelope.packing) return envelope.body;
+    if (this.last?.envelope !== envelope) this.last = { envelope, body: originalBody(envelope) };
+    return this.last.body;
+  }
+}
+
 export function dataSection(content: Buffer): Buffer {
   const writer = new Writer(content.length + 8);
   writer.descriptor(Section.data);

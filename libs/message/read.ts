@@ -15,10 +15,10 @@ const HEAD_LIMITS = { participant: MAX_HEAD_BYTES, node: MAX_HEAD_BYTES + HOP_AL
 const EXPIRY_FIELD = PROPERTY_FIELDS.indexOf('absolute-expiry-time');
 
 /** Finds the sections of a message and reads what routing needs. It checks the body's framing, never its content. */
-export function readEnvelope(bytes: Buffer, writer: keyof typeof HEAD_LIMITS): Envelope {
+export function readEnvelope(bytes: Buffer, origin: keyof typeof HEAD_LIMITS): Envelope {
   const envelope = new Envelope(bytes);
   const reader = new Reader(bytes);
-  const maxHeadBytes = HEAD_LIMITS[writer];
+  const maxHeadBytes = HEAD_LIMITS[origin];
   try {
     for (let previous = 0; reader.at < reader.end; envelope.headBytes = reader.at) {
       const section = takeSection(reader);
@@ -41,7 +41,7 @@ export function readEnvelope(bytes: Buffer, writer: keyof typeof HEAD_LIMITS): E
       // What is passed on as it is must be sound throughout. Application properties are checked as they are read.
       if (section === Section.properties || section === Section.messageAnnotations) reader.check();
       reader.at = contentAt;
-      readSection(reader, section, envelope, writer !== 'participant');
+      readSection(reader, section, envelope, origin !== 'participant');
       reader.at = end;
       reader.end = bytes.length;
     }

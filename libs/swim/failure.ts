@@ -1,4 +1,4 @@
-/** Why a copy is a dead letter, as its report says. A row in the store holds the position here plus one, so only append. */
+/** Why a copy is a dead letter, as its report says. A stored row's state follows from the order, so only append. */
 export const FAILURES = [
   'unknown-recipient',
   'no-route',
@@ -11,3 +11,7 @@ export const FAILURES = [
   'damaged',
 ] as const;
 export type Failure = (typeof FAILURES)[number];
+
+export const stateOf = (failure: Failure): number => FAILURES.indexOf(failure) + 1;
+/** Undefined for a copy that is not a dead letter. */
+export const failureOf = (state: number): Failure | undefined => FAILURES[state - 1];

@@ -9,7 +9,7 @@ export {
   temporaryOf,
 } from './address.js';
 export { isQueue, resolveAddress } from './client-address.js';
-export { FAILURES, type Failure } from './failure.js';
+export { FAILURES, type Failure, failureOf, stateOf } from './failure.js';
 export { canonicalName, isIdentifier, isPrefix, organisationOf, parseRecipients, prefixOf } from './identifier.js';
 export { Condition, quote, Refusal } from './refusal.js';
 export { Registry } from './registry.js';
