@@ -24,7 +24,7 @@ type Adjustable = Pick<
 /** One AMQP 1.0 connection (§2.4), listening or dialling. Bytes come in through `receive`, and leave once in a tick. */
 export class Connection {
   /** Filled in when `opened` is called. */
-  remote: RemotePeer = { containerId: '', offeredCapabilities: [], desiredCapabilities: [], properties: {} };
+  remote: RemotePeer = { containerId: '', desiredCapabilities: [], properties: {} };
   private state: 'handshake' | 'open-sent' | 'open' | 'closed' = 'handshake';
   private readonly wire: Wire;
   private readonly input: Input;

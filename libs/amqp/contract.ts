@@ -34,8 +34,6 @@ export interface ConnectionOptions {
 /** What the peer said in its open. */
 export interface RemotePeer {
   containerId: string;
-  hostname?: string;
-  offeredCapabilities: string[];
   desiredCapabilities: string[];
   properties: Record<string, unknown>;
 }

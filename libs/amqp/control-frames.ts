@@ -9,7 +9,7 @@ import { SESSION_WINDOW } from './traffic-frames.js';
 
 const MAX_UINT = 0xffff_ffff;
 
-/** Desired by an end that paces its transfers, and acknowledges the peer's with a flow in each tick. */
+/** Desired by an end that paces its transfers, and acknowledges the peer's with frequent flows. */
 export const PACED_CAPABILITY = 'swim-ems:paced';
 
 export const SenderSettleMode = { unsettled: 0, settled: 1, mixed: 2 } as const;
@@ -93,8 +93,6 @@ function readOpen(fields: Fields): Open {
     kind: 'open',
     peer: {
       containerId: fields.text(0, 'container-id') ?? missing('container-id'),
-      hostname: fields.text(1, 'hostname'),
-      offeredCapabilities: fields.symbols(7, 'offered-capabilities'),
       desiredCapabilities: fields.symbols(8, 'desired-capabilities'),
       properties: fields.map(9, 'properties'),
     },

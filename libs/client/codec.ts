@@ -1,4 +1,5 @@
 import rhea from 'rhea';
+import { Note, Section } from '../message/index.js';
 import { invalid } from './errors.js';
 import type { Prepared } from './outgoing.js';
 
@@ -9,13 +10,13 @@ const { Reader, Writer } = types as unknown as {
   Writer: new (bytes: Buffer) => { write(value: rhea.Typed): void; toBuffer(): Buffer };
 };
 
-/** Descriptors of AMQP 1.0, §3.2 and §3.4. */
-const Code = { accepted: 0x24, header: 0x70, annotations: 0x72, properties: 0x73, entries: 0x74, data: 0x75 };
+/** AMQP 1.0 §3.4.2. */
+const ACCEPTED_DESCRIPTOR = 0x24;
 /** Room for what usually comes before a body. The writer grows if it needs more. */
 const HEAD_BYTES = 512;
 
 /** One for all deliveries, where rhea's `accept` builds one for each. */
-export const ACCEPTED = types.wrap_described([], Code.accepted);
+export const ACCEPTED = types.wrap_described([], ACCEPTED_DESCRIPTOR);
 
 /**
  * Section by section, into a buffer that fits. rhea's `message.encode` is much slower: it copies every key of a
@@ -25,9 +26,9 @@ export function encode(message: Prepared, ttlMs: number | undefined): Buffer {
   const writer = new Writer(Buffer.allocUnsafe(HEAD_BYTES + message.body.length));
   const write = (code: number, value: unknown) => writer.write(types.wrap_described(value, code));
   try {
-    write(Code.header, [message.durable, typed(types.wrap_ubyte, message.priority), typed(types.wrap_uint, ttlMs)]);
-    if (message.isRetained) write(Code.annotations, types.wrap_symbolic_map({ 'x-opt-retain': true }));
-    write(Code.properties, [
+    write(Section.header, [message.durable, typed(types.wrap_ubyte, message.priority), typed(types.wrap_uint, ttlMs)]);
+    if (message.isRetained) write(Section.messageAnnotations, types.wrap_symbolic_map({ [Note.retain]: true }));
+    write(Section.properties, [
       message.id,
       null, // user-id
       message.address,
@@ -37,8 +38,8 @@ export function encode(message: Prepared, ttlMs: number | undefined): Buffer {
       typed(types.wrap_symbol, message.contentType),
       typed(types.wrap_symbol, message.contentEncoding),
     ]);
-    write(Code.entries, message.headers);
-    write(Code.data, message.body);
+    write(Section.applicationProperties, message.headers);
+    write(Section.data, message.body);
   } catch (error) {
     invalid(`The message cannot be encoded: ${(error as Error).message}`);
   }

@@ -3,7 +3,7 @@ import { type Change, type Store, seal, unseal } from './store.js';
 
 const PREFIX = 'document:';
 
-/** Small JSON records that are all held in memory: durable subscriptions, and what neighbours have advertised. */
+/** Small JSON records that are all held in memory, such as durable subscriptions and neighbours' adverts. */
 export class Documents implements Contributor {
   /** As `kind:id`. Each stays in the store, and is reported at every start, until it is set. */
   readonly damaged: string[] = [];

@@ -1,6 +1,5 @@
 export { EmbeddedStore } from './embedded.js';
 export { copyRecords, emptyStore, refuseUnfinishedMove } from './move.js';
-export type { Lease } from './redis/lease.js';
 export { Member } from './redis/member.js';
 export { RedisRateLedger } from './redis/rate-ledger.js';
 export { RedisServer } from './redis/server.js';
