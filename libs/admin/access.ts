@@ -38,8 +38,7 @@ export class Access {
     const visit = this.doors.visitOf(socket);
     const encoded = BASIC.exec(headers.authorization ?? '')?.[1];
     if (encoded !== undefined) {
-      const [user = '', ...password] = Buffer.from(encoded, 'base64').toString().split(':');
-      const identity = await visit.byPassword(user, password.join(':'));
+      const identity = await visit.byBasic(encoded);
       if (identity) return identity;
       throw new Problem(401, 'the name or the password is wrong');
     }

@@ -63,8 +63,7 @@ export class Callers {
   }
 
   private async byPassword(encoded: string, visit: Visit): Promise<Login> {
-    const [user = '', ...password] = Buffer.from(encoded, 'base64').toString().split(':');
-    const identity = await visit.byPassword(user, password.join(':'));
+    const identity = await visit.byBasic(encoded);
     // §2.6.2: nodes use mutual TLS.
     if (!identity || identity.kind === 'neighbour') throw this.notLoggedIn('the name or the password is wrong');
     return this.agreed(identity, visit);
