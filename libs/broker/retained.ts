@@ -1,4 +1,4 @@
-import { crc32 } from 'node:zlib';
+import { crc32 } from '@node-rs/crc32';
 import { type Copy, slotOf } from '../journal/index.js';
 import { contentOf, type Envelope } from '../message/index.js';
 import { allows, type Destination, TopicIndex } from '../routing/index.js';

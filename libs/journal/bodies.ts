@@ -1,4 +1,4 @@
-import { crc32 } from 'node:zlib';
+import { crc32 } from '@node-rs/crc32';
 import { Writer } from '../encoding/index.js';
 import { appendStoredHead, dataSection, type Envelope, readEnvelope } from '../message/index.js';
 import { Refusal } from '../swim/index.js';

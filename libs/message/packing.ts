@@ -1,4 +1,5 @@
-import { brotliCompressSync, brotliDecompressSync, constants, crc32 } from 'node:zlib';
+import { brotliCompressSync, brotliDecompressSync, constants } from 'node:zlib';
+import { crc32 } from '@node-rs/crc32';
 import { Reader, Writer } from '../encoding/index.js';
 import type { Envelope } from './envelope.js';
 import { Section } from './names.js';
