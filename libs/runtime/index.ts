@@ -21,9 +21,6 @@ export function tuneForTraffic(): void {
   // V8 counts buffers against the old generation's limit, but sets that from the growth of objects alone. Left to
   // itself, it collects a node's whole heap several times a second while large messages pass.
   setFlagsFromString('--heap-growing-percent=300');
-  // The way of a message is many small functions, and V8's own budget for inlining runs out early on it.
-  setFlagsFromString('--max-inlined-bytecode-size=900');
-  setFlagsFromString('--max-inlined-bytecode-size-cumulative=2400');
   // If a full collection finds none of nextTick's objects, V8 forgets their shape, and makes all later ones the slow way.
   process.nextTick(() => keptAlive.push(executionAsyncResource()));
 }
