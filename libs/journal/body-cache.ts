@@ -6,13 +6,17 @@ import { BODIES, readBodies } from './bodies.js';
 import { type Store, serialKey } from './store.js';
 
 const MAX_CACHED_BYTES = 16 * 1024 * 1024;
+/** The share of the newest bodies, which consumers that keep up are about to take. */
+const NEWEST_BYTES = MAX_CACHED_BYTES / 4;
+/** Bodies that have waited this long are in a queue that hardly moves. */
+const STALE_MS = 1000;
 const ENVELOPE_BYTES = 600;
 const READ_RETRY_MS = 1000;
 
-/** Decides which batches have their `envelopes` in memory: the latest to be made or read, within a budget. */
+/** Decides which batches have their `envelopes` in memory, within a budget. */
 export class BodyCache<Destination> {
-  /** Oldest first. */
-  private readonly batches = new Set<Batch<Destination>>();
+  /** Each with the time when it was made or read, oldest first. */
+  private readonly batches = new Map<Batch<Destination>, number>();
   private bytes = 0;
   private lastMemory: ArrayBufferLike | undefined;
   private readonly reading = new Map<Batch<Destination>, (() => void)[]>();
@@ -28,7 +32,7 @@ export class BodyCache<Destination> {
   /** For a new batch, which `keep` then fills. */
   begin(batch: Batch<Destination>): void {
     batch.envelopes = [];
-    this.batches.add(batch);
+    this.batches.set(batch, this.clock.elapsed());
   }
 
   keep(batch: Batch<Destination>, slot: number, envelope: Envelope): void {
@@ -56,7 +60,8 @@ export class BodyCache<Destination> {
   }
 
   trim(): void {
-    for (const batch of this.batches) {
+    if (this.bytes <= MAX_CACHED_BYTES) return;
+    for (const batch of this.leastNeededFirst()) {
       if (this.bytes <= MAX_CACHED_BYTES) return;
       if (!this.isPinned(batch)) this.forget(batch);
     }
@@ -68,11 +73,27 @@ export class BodyCache<Destination> {
     batch.envelopes = undefined;
   }
 
+  /** A queue is read from its oldest, so if those went first, a consumer that lags would find none of its bodies here. */
+  private leastNeededFirst(): Batch<Destination>[] {
+    const staleBefore = this.clock.elapsed() - STALE_MS;
+    const stale: Batch<Destination>[] = [];
+    const lagging: Batch<Destination>[] = [];
+    const newest: Batch<Destination>[] = [];
+    let laterBytes = this.bytes;
+    for (const [batch, time] of this.batches) {
+      laterBytes -= batch.cachedBytes;
+      if (time < staleBefore) stale.push(batch);
+      else if (laterBytes >= NEWEST_BYTES) lagging.push(batch);
+      else newest.push(batch);
+    }
+    return [...stale, ...lagging.reverse(), ...newest];
+  }
+
   private fetched(batch: Batch<Destination>, record: Buffer | undefined): void {
     if (record && batch.liveCount > 0 && !batch.envelopes) {
       this.trim();
       batch.envelopes = readBodies(record, batch.count, (slot) => batch.holdsMessage(slot));
-      this.batches.add(batch);
+      this.batches.set(batch, this.clock.elapsed());
       this.grow(batch, record.length + batch.liveCount * ENVELOPE_BYTES);
     }
     const actions = this.reading.get(batch)!;

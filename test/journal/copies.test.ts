@@ -54,7 +54,14 @@ test('the bodies of a backlog leave memory, and come back on demand', async () =
   const rig = await openJournal();
   const copies = Array.from({ length: 48 }, (_, number) => rig.add(`m${number}`, 1 << 20));
   await rig.commit();
-  expect(copies.filter((copy) => rig.copies.envelope(copy)).length).toBeLessThanOrEqual(32);
+  expect(copies.filter((copy) => rig.copies.envelope(copy)).length).toBeLessThanOrEqual(16);
+  // What a lagging consumer needs next stays, and so does what one that keeps up needs.
+  const isCached = (number) => rig.copies.envelope(copies[number]) !== undefined;
+  expect([0, 1, 24, 40, 46, 47].map(isCached)).toEqual([true, true, false, false, true, true]);
+
+  await rig.clock.run(2000);
+  for (let number = 48; number < 56; number++) rig.add(`m${number}`, 1 << 20);
+  await rig.commit();
   expect(rig.copies.envelope(copies[0])).toBeUndefined();
   const { body, damaged } = await rig.envelopeOf(copies[0]);
   expect([damaged, body.subarray(8).equals(bodyOf('m0', 1 << 20))]).toEqual([false, true]);
