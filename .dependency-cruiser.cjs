@@ -19,7 +19,7 @@ module.exports = {
     forbid(
       'core-does-no-io',
       'The core gets clock, network and store as arguments, so that it can be simulated.',
-      { path: '^libs/(amqp|broker|routing|federation|message|swim)/' },
+      { path: '^libs/(amqp|body|broker|routing|federation|message|swim)/' },
       { dependencyTypes: ['core'], path: '^(node:)?(fs|net|tls|http|https|timers|child_process)' },
     ),
     forbid('no-dev-dependencies', 'Users do not install these.', {}, { dependencyTypes: ['npm-dev'] }),

@@ -1,6 +1,7 @@
+import { pack, Unpacker } from '../body/index.js';
 import type { NeighbourSettings, NodeSettings } from '../config/index.js';
 import { type Arrival, type Copy, slotOf } from '../journal/index.js';
-import { DEFAULT_PRIORITY, type Envelope, pack, readEnvelope, Unpacker } from '../message/index.js';
+import { DEFAULT_PRIORITY, type Envelope, readEnvelope } from '../message/index.js';
 import type { Router } from '../routing/index.js';
 import { type Levels, Refusal, stamper } from '../swim/index.js';
 import type { Log } from '../telemetry/index.js';

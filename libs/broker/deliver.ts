@@ -1,6 +1,7 @@
+import type { Unpacker } from '../body/index.js';
 import type { NeighbourSettings } from '../config/index.js';
 import { type Copy, slotOf } from '../journal/index.js';
-import { type Envelope, fieldOf, type Hop, PRIORITIES, type Unpacker } from '../message/index.js';
+import { type Envelope, fieldOf, type Hop, PRIORITIES } from '../message/index.js';
 import type { Selector } from '../routing/index.js';
 import type { Failure, Refusal } from '../swim/index.js';
 import type { Context } from './context.js';

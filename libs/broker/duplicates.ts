@@ -1,3 +1,4 @@
+import { checksumOf } from '../body/index.js';
 import type { NeighbourSettings } from '../config/index.js';
 import type { Envelope } from '../message/index.js';
 import type { Destination } from '../routing/index.js';
@@ -69,7 +70,7 @@ class Sieve {
 /** The checksum is in it because a sender's counter may start again at 1. */
 function identityOf(envelope: Envelope): string {
   const { packing, body, idKey } = envelope;
-  return ` ${packing?.size ?? body.length} ${packing?.checksum ?? envelope.bodyChecksum} ${idKey}`;
+  return ` ${packing?.size ?? body.length} ${packing?.checksum ?? checksumOf(envelope)} ${idKey}`;
 }
 
 /** What stands for the recipient in a publication's keys. */

@@ -1,4 +1,5 @@
 import { hash } from 'node:crypto';
+import { crc32 } from 'node:zlib';
 import { contentOf, DEFAULT_PRIORITY, type Envelope, entriesOf, Header, idOf } from '../message/index.js';
 import type { Outcome, Settle } from './session.js';
 
@@ -76,8 +77,8 @@ export class Arrival {
 
 /** As on an Edge, the body counts too, because a sender's counter may start again at 1. */
 export function repeatKeyOf(scope: string, envelope: Envelope): string {
-  const { source, topic, idKey, body, bodyChecksum } = envelope;
-  return hash('sha256', JSON.stringify([scope, source, topic, idKey, body.length, bodyChecksum]), 'base64');
+  const { source, topic, idKey, body } = envelope;
+  return hash('sha256', JSON.stringify([scope, source, topic, idKey, body.length, crc32(body)]), 'base64');
 }
 
 /** Lends a message to the body of a loop. Coming round again accepts it; `break` and `throw` give it back. */

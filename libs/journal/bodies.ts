@@ -1,4 +1,5 @@
 import { crc32 } from '@node-rs/crc32';
+import { checksumOf } from '../body/index.js';
 import { Writer } from '../encoding/index.js';
 import { appendStoredHead, dataSection, type Envelope, readEnvelope } from '../message/index.js';
 import { Refusal } from '../swim/index.js';
@@ -33,7 +34,7 @@ export class BodiesWriter {
       records.setWord(at, slot);
       records.setWord(at + 4, head.length);
       records.setWord(at + 8, envelope.body.length);
-      records.setWord(at + 12, checksum(slot, head, envelope.bodyChecksum));
+      records.setWord(at + 12, checksum(slot, head, checksumOf(envelope)));
       records.raw(envelope.body);
     }
     return records.take();
@@ -52,7 +53,7 @@ export function readBodies(record: Buffer, slotCount: number, isWanted: (slot: n
     // Zeroed bytes would pass as an empty message in slot 0, since the CRC-32 of nothing is zero.
     if (bodyAt === headAt || slot >= slotCount || !isWanted(slot)) continue;
     const envelope = readOrWrap(record.subarray(headAt, at));
-    if (checksum(slot, record.subarray(headAt, bodyAt), envelope.bodyChecksum) !== expected) envelope.damaged = true;
+    if (checksum(slot, record.subarray(headAt, bodyAt), checksumOf(envelope)) !== expected) envelope.damaged = true;
     if (!envelopes[slot] || !envelope.damaged) envelopes[slot] = envelope;
   }
   let remains = record;

@@ -1,4 +1,4 @@
-import { Code, type Writer } from '../encoding/index.js';
+import { Code, Writer } from '../encoding/index.js';
 import type { Envelope } from './envelope.js';
 import { Note, Section } from './names.js';
 
@@ -55,6 +55,14 @@ export function compose(writer: Writer, draft: Draft): Buffer {
   }
   writer.descriptor(typeof body === 'string' ? Section.value : Section.data);
   writeValue(writer, body);
+  return writer.take();
+}
+
+export function dataSection(content: Buffer): Buffer {
+  const writer = new Writer(content.length + 8);
+  writer.descriptor(Section.data);
+  writer.binaryHeader(content.length);
+  writer.raw(content);
   return writer.take();
 }
 

@@ -1,4 +1,3 @@
-import { crc32 } from '@node-rs/crc32';
 import { Reader, type Scalar } from '../encoding/index.js';
 import { PROPERTY_FIELDS, type PropertyField } from './names.js';
 
@@ -59,17 +58,11 @@ export class Envelope {
   headBytes = 0;
   /** The body sections and the footer. */
   body: Buffer;
-
-  private checksum: number | undefined = undefined;
+  /** Of `body`, once a node has needed it. */
+  checksum: number | undefined = undefined;
 
   constructor(public bytes: Buffer) {
     this.body = bytes;
-  }
-
-  /** The CRC-32 of `body` as it is held, packed or not. Node's own uses no SIMD, and takes over twice as long. */
-  get bodyChecksum(): number {
-    this.checksum ??= crc32(this.body);
-    return this.checksum;
   }
 
   /** Lets go of the bytes that came, which may be many times as large. */

@@ -1,4 +1,5 @@
 import rhea from 'rhea';
+import { originalBody } from '../../dist/libs/body/index.js';
 import { Writer } from '../../dist/libs/encoding/index.js';
 import * as message from '../../dist/libs/message/index.js';
 import { addStamp, parseRecipients, pathOf, Refusal, senderStamps } from '../../dist/libs/swim/index.js';
@@ -43,7 +44,7 @@ export function messages(random, count) {
     if (envelope.idKey === undefined) envelope.addId('made');
     for (const name of ['subject', 'JMSTimestamp', 'level', 'x-opt-retain', 'amqp-bytes:message-id'])
       message.fieldOf(envelope, name);
-    for (const read of [message.entriesOf, message.typedIdOf, message.originalBody]) read(envelope);
+    for (const read of [message.entriesOf, message.typedIdOf, originalBody]) read(envelope);
     message.idOf(envelope, 'correlation-id');
     message.contentOf(envelope.body);
     pathOf(envelope.stamps);

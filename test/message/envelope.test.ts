@@ -1,8 +1,9 @@
 import fc from 'fast-check';
 import rhea from 'rhea';
 import { describe, expect, test } from 'vitest';
+import { checksumOf, originalBody, pack } from '../../libs/body/index.js';
 import { Writer } from '../../libs/encoding/index.js';
-import { appendStoredHead, fieldOf, originalBody, pack, readEnvelope, writeHead } from '../../libs/message/index.js';
+import { appendStoredHead, fieldOf, readEnvelope, writeHead } from '../../libs/message/index.js';
 import { Refusal } from '../../libs/swim/index.js';
 
 const { encode, decode, data_section: data, data_sections: sections, sequence_section: sequence } = rhea.message;
@@ -136,16 +137,16 @@ describe('against rhea', () => {
           const stored = new Writer();
           appendStoredHead(stored, envelope);
           const again = readEnvelope(Buffer.concat([stored.take(), envelope.body]), 'node');
-          const essence = ({ idKey, source, recipientList, ttlMs, turns, packing, bodyChecksum }) => [
+          const essence = ({ idKey, source, recipientList, ttlMs, turns, packing }) => [
             idKey,
             source,
             recipientList,
             ttlMs,
             turns,
             packing,
-            bodyChecksum,
           ];
           expect(essence(again)).toEqual(essence(envelope));
+          expect(checksumOf(again)).toBe(checksumOf(envelope));
         }
       },
     );

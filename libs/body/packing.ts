@@ -1,9 +1,8 @@
 import { brotliCompressSync, brotliDecompressSync, constants } from 'node:zlib';
 import { crc32 } from '@node-rs/crc32';
-import { Reader, Writer } from '../encoding/index.js';
-import type { Envelope } from './envelope.js';
-import { Section } from './names.js';
-import { checkBody } from './read.js';
+import { Reader } from '../encoding/index.js';
+import { checkBody, dataSection, type Envelope } from '../message/index.js';
+import { checksumOf } from './checksum.js';
 
 /** Below this, packing saves too few bytes for its time. */
 const MIN_PACKED_BYTES = 4096;
@@ -15,7 +14,7 @@ export function pack(envelope: Envelope): void {
   if (envelope.packing || body.length < MIN_PACKED_BYTES) return;
   const packed = brotliCompressSync(body, { params: { [constants.BROTLI_PARAM_QUALITY]: 1 } });
   if (packed.length > body.length * WORTHWHILE_RATIO) return;
-  envelope.packing = { size: body.length, checksum: envelope.bodyChecksum };
+  envelope.packing = { size: body.length, checksum: checksumOf(envelope) };
   envelope.replaceBody(dataSection(packed));
 }
 
@@ -44,12 +43,4 @@ export class Unpacker {
     if (this.last?.envelope !== envelope) this.last = { envelope, body: originalBody(envelope) };
     return this.last.body;
   }
-}
-
-export function dataSection(content: Buffer): Buffer {
-  const writer = new Writer(content.length + 8);
-  writer.descriptor(Section.data);
-  writer.binaryHeader(content.length);
-  writer.raw(content);
-  return writer.take();
 }

@@ -1,0 +1,2 @@
+export { checksumOf } from './checksum.js';
+export { originalBody, pack, Unpacker } from './packing.js';
