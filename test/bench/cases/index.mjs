@@ -55,6 +55,6 @@ In \`fleet\` the ground is two processes, and the aircraft are nodes in one proc
   {
     title: 'Soak',
     cases: { soak },
-    note: 'One Edge carries 1 KiB messages at half of the rate that it has just reached. Memory and disk are read at the end of each minute.',
+    note: 'One Edge carries 1 KiB messages at half of the rate that it has just reached. Memory and disk are read at the end of each minute.\nThe file holds about 180 MB of trace and duplicate marks. The rest is free pages between them, and it grows when no run of those is long enough for a batch.',
   },
 ];
