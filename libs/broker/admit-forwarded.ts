@@ -1,5 +1,5 @@
 import type { NeighbourSettings } from '../config/index.js';
-import { type Envelope, Header, HOP_ALLOWANCE_BYTES } from '../message/index.js';
+import { type Envelope, Header, HOP_ALLOWANCE_BYTES, Report } from '../message/index.js';
 import { grantedPrefixes } from '../routing/index.js';
 import {
   addStamp,
@@ -86,7 +86,7 @@ function foreignDestinations({ settings, router }: Context, from: NeighbourSetti
     throw new Refusal(Condition.notFound, `APAC_RECIPIENT_LIST names nobody whom ${from.id} does not serve itself`);
   }
   const isReport =
-    envelope.applicationProperty('EMS_OUTCOME') !== undefined &&
-    envelope.applicationProperty('EMS_NODE') === envelope.source;
+    envelope.applicationProperty(Report.outcome) !== undefined &&
+    envelope.applicationProperty(Report.node) === envelope.source;
   return names.map(isReport ? reportsOf : outboxOf).join(',');
 }

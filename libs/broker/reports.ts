@@ -1,5 +1,5 @@
 import { Writer } from '../encoding/index.js';
-import { compose, type Draft, type Envelope, Header, readEnvelope, typedIdOf } from '../message/index.js';
+import { compose, type Draft, type Envelope, Header, Report, readEnvelope, typedIdOf } from '../message/index.js';
 import { type Destination, isReport } from '../routing/index.js';
 import { type Failure, isIdentifier, ownerOf, reportsOf } from '../swim/index.js';
 import type { Context } from './context.js';
@@ -25,9 +25,9 @@ export function composeReport(
   const entries = new Map([
     [Header.source, settings.id],
     [Header.recipients, source],
-    ['EMS_RECIPIENT', recipient],
-    ['EMS_NODE', settings.id],
-    ['EMS_OUTCOME', outcome],
+    [Report.recipient, recipient],
+    [Report.node, settings.id],
+    [Report.outcome, outcome],
   ]);
   const body = `${recipient}: ${outcome} at ${settings.id}`;
   const report = readEnvelope(

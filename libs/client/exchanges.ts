@@ -1,3 +1,4 @@
+import { Report } from '../message/index.js';
 import { type Failure, outboxOf, quote, reportsOf, withoutLastStamp } from '../swim/index.js';
 import { Consumer, type ConsumerParts } from './consumer.js';
 import { invalid } from './errors.js';
@@ -53,7 +54,7 @@ export class Exchanges {
       return exchange?.hear({ recipient: message.from, status: 'replied', reply: message }, arrival) ?? false;
     }
     if (address !== reportsOf(this.name) || headers.EMS_OUTCOME === 'delivered') return false;
-    const { EMS_RECIPIENT: recipient = '', EMS_OUTCOME: reason, EMS_NODE: node = '' } = headers;
+    const { [Report.recipient]: recipient = '', [Report.outcome]: reason, [Report.node]: node = '' } = headers;
     const answer = { recipient, status: 'failed', reason: reason as Failure, node, report: message } as const;
     return this.waiting.get(correlationId ?? '')?.hear(answer, arrival) ?? false;
   }

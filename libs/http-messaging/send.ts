@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { Writer } from '../encoding/index.js';
-import { compose } from '../message/index.js';
+import { compose, Report } from '../message/index.js';
 import { outboxOf, reportsOf } from '../swim/index.js';
 import type { Call } from './call.js';
 import { Handout, type Locks } from './handout.js';
@@ -81,7 +81,7 @@ async function hearBack(
     };
     const { name } = call.client;
     replies = open(outboxOf(name), isCorrelated, 'APAC_SOURCE');
-    failures = open(reportsOf(name), `${isCorrelated} AND EMS_OUTCOME <> 'delivered'`, 'EMS_RECIPIENT');
+    failures = open(reportsOf(name), `${isCorrelated} AND ${Report.outcome} <> 'delivered'`, Report.recipient);
     replies.start();
     failures.start();
   });

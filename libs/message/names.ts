@@ -50,6 +50,9 @@ export const Header = {
   gufi: 'GUFI',
 } as const;
 
+/** The application properties of a report. */
+export const Report = { recipient: 'EMS_RECIPIENT', node: 'EMS_NODE', outcome: 'EMS_OUTCOME' } as const;
+
 /** The delivery annotations that a node writes. It believes them from neighbours and from its own store only. */
 export const Annotation = {
   destinations: 'x-opt-ems-destinations',
