@@ -4,18 +4,10 @@ import type { Documents } from '../journal/index.js';
 import { type Advert, grantedPrefixes, limitClaims, type Reach, Router, Topology } from '../routing/index.js';
 import { prefixOf } from '../swim/index.js';
 import type { Log } from '../telemetry/index.js';
+import { Disputes } from './disputes.js';
 import { describeSelf, type Status } from './self.js';
 
 const MAX_GATEWAYS = 1024;
-
-/** An advert that was refused or cut, kept as it came, since a reload may let more of it stand. */
-interface Dispute {
-  fromId: string;
-  given: Advert;
-  claims: string[];
-  /** All of it was refused, since the registry lacks its Gateway. */
-  isStranger: boolean;
-}
 
 /** What this node knows of the region. It is stored, so it outlasts a restart and a neighbour's absence. */
 export class Atlas {
@@ -33,8 +25,7 @@ export class Atlas {
   private activeUplink: string | undefined;
   private haveWaysChanged = false;
   private isOutranked = false;
-  /** By origin. */
-  private readonly disputes = new Map<string, Dispute>();
+  private readonly disputes: Disputes;
 
   constructor(
     public settings: NodeSettings,
@@ -44,6 +35,7 @@ export class Atlas {
   ) {
     const { id } = settings;
     this.learned = new Map(documents.all<Advert>('advert').map((advert) => [advert.origin, advert]));
+    this.disputes = new Disputes(documents);
     this.reaches = new Map(documents.all<[string, Reach]>('reach'));
     this.births = new Map(documents.all<[string, number]>('neighbour-birth'));
     this.own = this.learned.get(id) ?? { origin: id, sequence: 0, links: [], branches: [] };
@@ -99,8 +91,9 @@ export class Atlas {
 
   /** After a reload, judges the disputed adverts again. Returns those that are to be passed on. */
   reconsider(): Advert[] {
-    return [...this.disputes.values()].flatMap(({ fromId, given }) => {
+    return this.disputes.all().flatMap(({ fromId, given }) => {
       const from = this.settings.neighbours.find(({ id }) => id === fromId);
+      if (!from) this.disputes.set(given.origin, undefined);
       return (from && this.keep(from, given)) ?? [];
     });
   }
@@ -111,8 +104,7 @@ export class Atlas {
     // An advert that has been sent is never changed, since the Advertiser keeps its bytes.
     if (this.isOutranked) this.own = { ...before };
     const { topology, claims } = this.settle(status);
-    this.forgetUnlinkedStrangers(topology);
-    this.alert([...[...this.disputes.values()].flatMap((each) => each.claims), ...claims]);
+    this.alert([...this.disputes.review(topology.adverts.values()), ...claims]);
     this.own = topology.own;
     const hasChanged = this.own !== before;
     if (hasChanged) {
@@ -164,7 +156,7 @@ export class Atlas {
     const isFromOrigin = origin === from.id;
     if (from.serves && !isFromOrigin && !from.serves.includes(prefixOf(origin))) return undefined;
     if (registry && this.settings.role === 'gateway' && !registry.hasGateway(origin)) {
-      if (this.disputes.size >= MAX_GATEWAYS && !this.disputes.has(origin)) return undefined;
+      if (this.disputes.size >= MAX_GATEWAYS && !this.disputes.get(origin)) return undefined;
       const claims = [`${origin} ${origin}`];
       this.disputes.set(origin, { fromId: from.id, given: advert, claims, isStranger: true });
       this.alert([...this.refusedClaims, ...claims]);
@@ -185,7 +177,7 @@ export class Atlas {
       refused.push(...claims.map((claim) => `${branch.id} ${claim}`));
       return [limited];
     });
-    if (refused.length === 0) this.disputes.delete(origin);
+    if (refused.length === 0) this.disputes.set(origin, undefined);
     else this.disputes.set(origin, { fromId: from.id, given: advert, claims: refused, isStranger: false });
     return { ...advert, branches };
   }
@@ -198,19 +190,13 @@ export class Atlas {
     this.refusedClaims = new Set(refused);
   }
 
-  private forgetUnlinkedStrangers({ adverts }: Topology): void {
-    if (this.disputes.size === 0) return;
-    const linked = new Set([...adverts.values()].flatMap(({ links }) => links.map(({ to }) => to)));
-    for (const [id, { isStranger }] of this.disputes) if (isStranger && !linked.has(id)) this.disputes.delete(id);
-  }
-
   /** Gateways that no configured link leads to any more are the ones to forget. */
   private makeRoom(): boolean {
     for (const origin of this.learned.keys()) {
       if (this.learned.size < MAX_GATEWAYS) break;
       if (this.router.topology.adverts.has(origin)) continue;
       this.learned.delete(origin);
-      this.disputes.delete(origin);
+      this.disputes.set(origin, undefined);
       this.documents.set('advert', origin, undefined);
     }
     return this.learned.size < MAX_GATEWAYS;

@@ -69,18 +69,21 @@ test('a Gateway that the registry lacks stays an alert for as long as a link lea
   await rj.waitForMetric('refused_claims', undefined, 0);
 });
 
+const WS = { country: 'SG', gateways: ['WS_GEMS'] };
+const VT = { country: 'TH', gateways: ['VT_GEMS'] };
+
 test.each([
-  ['its Gateway', {}],
-  ['its second prefix', { VT: { country: 'TH', gateways: ['VT_GEMS'] } }],
-])('a participant is reached as soon as a reload brings a registry that has %s', async (_, before) => {
+  { lacking: 'its Gateway', before: { WS }, claims: 1 },
+  { lacking: 'its Gateway and the one before', before: { WS }, through: 'VV_GEMS', claims: 2 },
+  { lacking: 'its second prefix', before: { WS, VT }, claims: 2 },
+  { lacking: 'its second prefix, after a restart', before: { WS, VT }, restarts: true, claims: 2 },
+])('a participant is reached as soon as a reload brings a registry that has $lacking', async (given) => {
+  const { before, through, restarts, claims } = given;
   const region = useRegion();
   const registry = join(region.folder, 'registry.yaml');
   const register = (prefixes) => {
     const RJ = { country: 'JP', gateways: ['RJ_GEMS'], edges: ['RJ_EEMS'], providers: { JAL: {} } };
-    writeFileSync(
-      registry,
-      JSON.stringify({ prefixes: { RJ, WS: { country: 'SG', gateways: ['WS_GEMS'] }, ...prefixes } }),
-    );
+    writeFileSync(registry, JSON.stringify({ prefixes: { RJ, ...prefixes } }));
   };
   register(before);
   const [rjGems, vtGems] = [region.gateway('RJ_GEMS', { registry }), region.gateway('VT_GEMS')];
@@ -89,13 +92,25 @@ test.each([
   region.uplink(vt, vtGems);
   vtGems.config.edges.VT_EEMS.serves = ['VT', 'VL'];
   const between = region.gateway('WS_GEMS');
-  for (const gateway of [rjGems, vtGems]) region.peer(gateway, between);
+  const line = [rjGems, between, ...(through ? [region.gateway(through)] : []), vtGems];
+  for (let at = 1; at < line.length; at++) region.peer(line[at - 1], line[at]);
   await region.start();
   await region.linked();
-  await rjGems.waitForLog({ msg: 'claim refused' });
+  await rjGems.waitForMetric('refused_claims', undefined, claims);
+  if (restarts) {
+    await rjGems.stop();
+    await rjGems.start();
+    await region.linked();
+    await rjGems.waitForMetric('refused_claims', undefined, claims);
+  }
 
   const served = { gateways: ['VT_GEMS'], edges: ['VT_EEMS'] };
-  register({ VT: { country: 'TH', ...served }, VL: { country: 'LA', ...served } });
+  register({
+    WS,
+    VV: { country: 'VN', gateways: ['VV_GEMS'] },
+    VT: { country: 'TH', ...served },
+    VL: { country: 'LA', ...served },
+  });
   await rjGems.reload();
   await rjGems.waitForMetric('refused_claims', undefined, 0);
   await (await rj.connect('RJ_JAL')).submit('VL_LAO', { body: 'hello' });
