@@ -27,7 +27,7 @@ const MAX_PATH_CHARACTERS = 512;
 export class Audit {
   private readonly output = destination({ sync: true });
   private buffered = '';
-  private stamp = { now: 0, time: '' };
+  private stamp = { now: 0, opening: '' };
 
   constructor(
     private readonly settings: NodeSettings,
@@ -66,10 +66,12 @@ export class Audit {
     const { clock, settings } = this;
     if (settings.logLevel !== 'info' && settings.logLevel !== 'debug') return;
     const now = clock.now();
-    if (now !== this.stamp.now) this.stamp = { now, time: new Date(now).toISOString() };
-    const line = { level: 'info', time: this.stamp.time, node: settings.id, ...fields, msg: 'request' };
+    if (now !== this.stamp.now) {
+      const common = { level: 'info', time: new Date(now).toISOString(), node: settings.id };
+      this.stamp = { now, opening: JSON.stringify(common).slice(0, -1) };
+    }
     if (this.buffered === '') clock.after(FLUSH_MS, () => this.flush());
-    this.buffered += `${JSON.stringify(line)}\n`;
+    this.buffered += `${this.stamp.opening},${JSON.stringify(fields).slice(1, -1)},"msg":"request"}\n`;
     if (this.buffered.length > MAX_BUFFERED_CHARACTERS) this.flush();
   }
 }

@@ -29,7 +29,7 @@ const NOT_PASSED_ON = new RegExp(
 );
 
 /** A request for a service, with what is known of where it came from. */
-export interface Call extends Target {
+export interface ServiceCall extends Target {
   /** The caller. */
   source: string;
   scopes?: readonly string[];
@@ -42,7 +42,7 @@ export interface Call extends Target {
   timeoutMs: number;
 }
 
-export function readCall(settings: NodeSettings, router: Router, login: Login, request: FastifyRequest): Call {
+export function readCall(settings: NodeSettings, router: Router, login: Login, request: FastifyRequest): ServiceCall {
   const { headers, socket } = request;
   if (login.kind === 'operator')
     throw new Problem(403, `${login.name} is an operator; only participants call services`);
@@ -59,7 +59,7 @@ export function readCall(settings: NodeSettings, router: Router, login: Login, r
 }
 
 /** The caller's headers, with this node's word in place of any that only a node may give. */
-export function onwardHeaders(call: Call, node: string, given: IncomingHttpHeaders): IncomingHttpHeaders {
+export function onwardHeaders(call: ServiceCall, node: string, given: IncomingHttpHeaders): IncomingHttpHeaders {
   const headers: IncomingHttpHeaders = {
     'apac-source': call.source,
     'apac-via': [...call.path, node].join(),

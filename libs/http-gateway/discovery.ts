@@ -1,6 +1,6 @@
 import type { DiscoveryService, ServiceSettings } from '../config/index.js';
 import { quote } from '../swim/index.js';
-import type { Call } from './call.js';
+import type { ServiceCall } from './call.js';
 import { Problem } from './problem.js';
 
 const VERSION = '2.0.0';
@@ -10,7 +10,12 @@ const HTTP = { id: 'https://www.rfc-editor.org/rfc/rfc9110', title: 'HTTP Semant
 type Listing = Pick<ServiceSettings, 'path' | 'id' | 'name' | 'description'>;
 
 /** SWIM Discovery Service 2.0.0. Links lead through the caller's own Edge, as §2.6.4 has it. */
-export function discover(self: DiscoveryService, services: ServiceSettings[], call: Call, method: string): object {
+export function discover(
+  self: DiscoveryService,
+  services: ServiceSettings[],
+  call: ServiceCall,
+  method: string,
+): object {
   if (method !== 'GET' && method !== 'HEAD') throw new Problem(405, 'only GET is offered', { allow: 'GET, HEAD' });
   const origin = `https://${call.host}`;
   const query = new URLSearchParams(call.query);

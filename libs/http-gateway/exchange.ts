@@ -3,7 +3,7 @@ import type { FastifyReply } from 'fastify';
 import { type Dispatcher, errors } from 'undici';
 import type { Clock } from '../clock/index.js';
 import type { NodeSettings } from '../config/index.js';
-import { type Call, onwardHeaders } from './call.js';
+import { onwardHeaders, type ServiceCall } from './call.js';
 import { type Conversion, MAX_CONVERTED_BYTES } from './conversion.js';
 import { discardRest, Problem, problemOf, sendProblem } from './problem.js';
 import type { Adapter } from './transform.js';
@@ -19,7 +19,7 @@ const MAX_UNSENT_BYTES = 256 << 10;
 const NOTHING = Buffer.alloc(0);
 
 export interface Plan {
-  call: Call;
+  call: ServiceCall;
   /** Where to try, in order, and then what to answer if none could be reached. */
   upstreams: Generator<Upstream, Problem>;
   /** Only on the last hop, to a backend. */
@@ -220,8 +220,18 @@ export class Exchange implements Dispatcher.DispatchHandler {
   }
 
   private finish(): void {
+    const { firstBytes } = this;
+    if (firstBytes && firstBytes.length > MAX_UNSENT_BYTES) {
+      // In parts, since only the end of a write shows that the caller is still reading.
+      this.firstBytes = firstBytes.subarray(MAX_UNSENT_BYTES);
+      return void this.reply.raw.write(firstBytes.subarray(0, MAX_UNSENT_BYTES), (error) => {
+        if (error || this.isOver) return;
+        this.watchForStall();
+        this.finish();
+      });
+    }
     // As text of one byte a character, Node joins the body to the head, and TLS has one piece to encrypt.
-    this.reply.raw.end(this.firstBytes?.toString('latin1'), 'latin1');
+    this.reply.raw.end(firstBytes?.toString('latin1'), 'latin1');
     discardRest(this.reply.request.raw);
   }
 

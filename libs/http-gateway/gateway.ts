@@ -5,11 +5,11 @@ import { registerMessaging } from '../http-messaging/index.js';
 import type { Doors } from '../security/index.js';
 import { Audit } from './audit.js';
 import { Callers } from './callers.js';
-import { Calls } from './calls.js';
 import { Limiter, type RateLedger } from './limiter.js';
 import { Problem, problemOf, sendProblem } from './problem.js';
 import { registerProxy } from './proxy.js';
 import { Servers } from './servers.js';
+import { Services } from './services.js';
 
 const MAX_PARAMETER_LENGTH = 1024;
 
@@ -20,7 +20,7 @@ export async function startGateway(broker: Broker, doors: Doors, urls: URL[], le
   const audit = new Audit(settings, context.clock, log);
   const limiter = new Limiter(context, ledger);
   const callers = new Callers(broker, doors);
-  let calls = new Calls(context, settings, limiter, doors);
+  let services = new Services(context, settings, limiter, doors);
 
   const refuse = (error: unknown, reply: FastifyReply) => {
     const problem = problemOf(error);
@@ -50,8 +50,8 @@ export async function startGateway(broker: Broker, doors: Doors, urls: URL[], le
   registerProxy(app, (request, reply) => {
     const login = callers.loginOf(request);
     return login instanceof Promise
-      ? login.then((known) => calls.admit(known, request, reply))
-      : calls.admit(login, request, reply);
+      ? login.then((known) => services.admit(known, request, reply))
+      : services.admit(login, request, reply);
   });
   await app.ready();
 
@@ -61,14 +61,14 @@ export async function startGateway(broker: Broker, doors: Doors, urls: URL[], le
     reconfigure(next: NodeSettings): void {
       servers.reconfigure(next);
       callers.reconfigure(next);
-      void calls.close();
-      calls = new Calls(context, next, limiter, doors);
+      void services.close();
+      services = new Services(context, next, limiter, doors);
     },
-    backendsOf: (service: string) => calls.backends.get(service)?.health() ?? [],
+    backendsOf: (service: string) => services.backends.get(service)?.health() ?? [],
     async close(): Promise<void> {
       await Promise.all([servers.close(), app.close()]);
       limiter.close();
-      await calls.close();
+      await services.close();
       audit.flush();
     },
   };

@@ -6,6 +6,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { NodeSettings } from '../config/index.js';
 import { type Doors, serverTlsOptions } from '../security/index.js';
 import type { Log } from '../telemetry/index.js';
+import { Pipeline } from './pipeline.js';
 import { Problem, rawProblem } from './problem.js';
 
 const HEADERS_TIMEOUT_MS = 10_000;
@@ -27,7 +28,7 @@ const CLIENT_ERRORS: Record<string, [number, string]> = {
 export class Servers {
   private readonly servers: Server[] = [];
   private readonly sockets = new Set<Duplex>();
-  private readonly pipelinedCounts = new WeakMap<Socket, number>();
+  private readonly pipelines = new WeakMap<Socket, Pipeline>();
 
   constructor(
     private readonly settings: NodeSettings,
@@ -72,16 +73,12 @@ export class Servers {
   private takeInTurn(request: IncomingMessage, response: ServerResponse): void {
     if (response.socket) return void setImmediate(this.onRequest, request, response);
     const { socket } = request;
-    const { pipelinedCounts } = this;
-    const count = (pipelinedCounts.get(socket) ?? 0) + 1;
-    pipelinedCounts.set(socket, count);
-    if (count === MAX_PIPELINED_REQUESTS + 1) {
+    const pipeline = this.pipelines.get(socket) ?? new Pipeline(socket);
+    this.pipelines.set(socket, pipeline);
+    pipeline.add(request, response, () => this.takeInTurn(request, response));
+    if (pipeline.length === MAX_PIPELINED_REQUESTS + 1) {
       this.dismiss(new Error(`more than ${MAX_PIPELINED_REQUESTS} requests are pipelined`), socket);
     }
-    response.once('socket', () => {
-      pipelinedCounts.set(socket, pipelinedCounts.get(socket)! - 1);
-      this.takeInTurn(request, response);
-    });
   }
 
   /** For failed handshakes, and for whatever never became a request. */

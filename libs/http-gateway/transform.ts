@@ -1,6 +1,6 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import type { BackendService, Transform } from '../config/index.js';
-import type { Call } from './call.js';
+import type { ServiceCall } from './call.js';
 import { type Conversion, conversionOf, type Format, formatOf } from './conversion.js';
 import { Problem } from './problem.js';
 import type { Upstream } from './upstream.js';
@@ -15,7 +15,7 @@ export interface Adapter {
   adaptResponse(headers: IncomingHttpHeaders, backend: Upstream): Conversion | undefined;
 }
 
-export function adapterFor({ transform }: BackendService, call: Call, given: IncomingHttpHeaders): Adapter {
+export function adapterFor({ transform }: BackendService, call: ServiceCall, given: IncomingHttpHeaders): Adapter {
   const paths = transform?.paths ?? [];
   const native = transform?.backendFormat;
   const sent = native && formatOf(given['content-type']);
@@ -83,7 +83,12 @@ function rename(path: string, rules: Transform['paths'], old: 'from' | 'to', fre
 }
 
 /** A backend's link to itself is of no use to a caller, and gives its address away. */
-function publicLink(link: string, { url, basePath }: Upstream, { service }: Call, rules: Transform['paths']): string {
+function publicLink(
+  link: string,
+  { url, basePath }: Upstream,
+  { service }: ServiceCall,
+  rules: Transform['paths'],
+): string {
   const target = link.startsWith('/') ? URL.parse(link, url.origin) : URL.parse(link);
   if (target?.origin !== url.origin) return link;
   const { pathname, search, hash } = target;

@@ -69,13 +69,13 @@ export class Visit implements Doorkeeper {
     return this.admit('password', identity);
   }
 
-  /** Records a login, once for each account. A bearer token is judged elsewhere, and then comes here too. */
   /** With the credentials of HTTP's Basic scheme (RFC 7617). */
   byBasic(encoded: string): Promise<Identity | undefined> {
     const [user = '', ...password] = Buffer.from(encoded, 'base64').toString().split(':');
     return this.byPassword(user, password.join(':'));
   }
 
+  /** Records a login, once for each account. A bearer token is judged elsewhere, and then comes here too. */
   admit(mechanism: string, identity: Identity): Identity {
     const account = this.porch.logins.accountOf(identity.name);
     if (!account || this.accounts.has(account)) return identity;

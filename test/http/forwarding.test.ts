@@ -243,6 +243,24 @@ describe('what comes back', () => {
     await rj.waitForLog({ msg: 'HTTPS connection dropped', cause: 'more than 128 requests are pipelined' });
   });
 
+  test('pipelined bodies are not gathered while they wait, and then arrive whole', async () => {
+    const post = (path, headers, body) => `POST ${FILING}${path} HTTP/1.1\r\nHost: a\r\n${headers}\r\n\r\n${body}`;
+    const crumbs = post('/x', 'Transfer-Encoding: chunked', `${'1\r\nx\r\n'.repeat(16_000)}0\r\n\r\n`);
+    const bytesBefore = rj.memoryBytes();
+    const socket = await dial(rj, 'RJ_JAL');
+    socket.write(post('/never?crumbs', 'Content-Length: 0', '') + crumbs.repeat(100));
+    await until(() => service.at('?crumbs')[0], 'the first arrives');
+    for (let count = 0; count < 200; count++) await call(rj, 'RJ_JAL', FILING);
+    expect(rj.memoryBytes() - bytesBefore).toBeLessThan(100 * MIB);
+    socket.destroy();
+
+    const bodies = [10, 40_000, 100, 300_000, 17_000, 5].map((size, index) => String(index).repeat(size));
+    const posts = bodies.map((body) => post('/x?whole', `Content-Length: ${body.length}`, body));
+    const text = await talk(rj, 'RJ_JAL', posts.join('') + post('/x', 'Connection: close', ''));
+    expect(text.match(/HTTP\/1.1 200/g)).toHaveLength(7);
+    expect(service.at('?whole').map(({ body }) => String(body))).toEqual(bodies);
+  });
+
   test('a caller that does not read holds the backend back, until it reads again', async () => {
     const [response] = await once((await open(ws, 'WS_CAAS', `${FILING}/large`)).end(), 'response');
     let [last, stillCount] = [-1, 0];

@@ -4,7 +4,7 @@ import type { NodeSettings, ServiceSettings } from '../config/index.js';
 import { passes } from '../routing/index.js';
 import type { Doors } from '../security/index.js';
 import { Backends } from './backends.js';
-import { type Call, readCall } from './call.js';
+import { readCall, type ServiceCall } from './call.js';
 import type { Login } from './callers.js';
 import { discover } from './discovery.js';
 import { Exchange, type Plan, tooLarge } from './exchange.js';
@@ -15,7 +15,7 @@ import { adapterFor } from './transform.js';
 import { Upstream } from './upstream.js';
 
 /** Decides what becomes of each request (§2.6.3, §2.6.4), under one version of the settings. */
-export class Calls {
+export class Services {
   readonly backends = new Map<string, Backends>();
   private readonly neighbours = new Map<string, Upstream[]>();
   /** Requests under way keep the old connections after a reload. */
@@ -78,7 +78,7 @@ export class Calls {
   }
 
   /** Every way that the mesh offers, best first. An address that has just failed comes last. */
-  private *nextHops({ service, source, path }: Call): Plan['upstreams'] {
+  private *nextHops({ service, source, path }: ServiceCall): Plan['upstreams'] {
     const failed: string[] = [];
     const suspects: Upstream[] = [];
     for (;;) {
@@ -97,7 +97,7 @@ export class Calls {
   }
 }
 
-function authorise(service: ServiceSettings, { source, scopes }: Call): void {
+function authorise(service: ServiceSettings, { source, scopes }: ServiceCall): void {
   if (!passes(service.allow, source)) throw new Problem(403, `${source} may not call ${service.path}`);
   if (scopes) requireScopes(service.scopes, scopes);
 }

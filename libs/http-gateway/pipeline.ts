@@ -1,0 +1,32 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { Socket } from 'node:net';
+
+/** The requests that wait on one connection, behind the one that is being answered (RFC 9112 §9.3.2). */
+export class Pipeline {
+  length = 0;
+  private bodyCount = 0;
+
+  constructor(private readonly socket: Socket) {
+    // Node goes on reading after each request, and would gather the bodies outside every limit.
+    socket.on('resume', () => this.holdBack());
+  }
+
+  /** `start` is called when the connection is free for the response. */
+  add({ headers }: IncomingMessage, response: ServerResponse, start: () => void): void {
+    const hasBody = 'transfer-encoding' in headers || Number(headers['content-length']) > 0;
+    this.length++;
+    if (hasBody) this.bodyCount++;
+    this.holdBack();
+    response.once('socket', () => {
+      this.length--;
+      if (hasBody && --this.bodyCount === 0) this.socket.resume();
+      start();
+    });
+  }
+
+  /** Only for bodies, since a connection that is not read cannot tell that its caller has gone. */
+  private holdBack(): void {
+    // It is the event that stops Node's reading, and `pause` alone gives none if the socket counts as paused already.
+    if (this.bodyCount > 0) this.socket.pause().emit('pause');
+  }
+}
