@@ -123,12 +123,12 @@ describe('Writer', () => {
     fc.assert(property, { ...RUNS, numRuns: 200 });
   });
 
-  test('copies any range of raw bytes', () => {
+  test('copies raw bytes from any view', () => {
     const property = fc.property(fc.uint8Array({ maxLength: 400, size: 'max' }), fc.nat(20), (bytes, skipped) => {
       const from = Math.min(skipped, bytes.length);
       const writer = new Writer(64);
       writer.binaryHeader(bytes.length - from);
-      writer.raw(Buffer.from(bytes), from);
+      writer.raw(bytes.subarray(from));
       expect(decode(writer.take())).toEqual(Buffer.from(bytes.subarray(from)));
     });
     fc.assert(property, RUNS);

@@ -1,3 +1,4 @@
+import { SerialMap } from '../ordered/index.js';
 import { ACCEPTED, isSameOutcome, type Outcome } from './outcome.js';
 import type { Output } from './output.js';
 import { Disposition } from './traffic-frames.js';
@@ -40,9 +41,9 @@ interface Owner {
   enlist(id: number, outcome: Outcome, transactionId: string): void;
 }
 
-/** Our unsettled deliveries on one session. Ids are kept signed, which makes them small integers for the runtime. */
+/** Our unsettled deliveries on one session. Their ids wrap around only on the wire. */
 export class OutgoingDeliveries {
-  private readonly owners = new Map<number, Owner>();
+  private readonly owners = new SerialMap<Owner>();
   private nextId = 0;
   /** Settled sends whose last frame is written. */
   private written: number[] = [];
@@ -53,14 +54,12 @@ export class OutgoingDeliveries {
   ) {}
 
   add(owner: Owner): number {
-    const id = this.nextId;
-    this.nextId = (id + 1) | 0;
-    this.owners.set(id, owner);
-    return id;
+    this.owners.add(this.nextId, owner);
+    return this.nextId++;
   }
 
   forget(id: number): void {
-    this.owners.delete(id);
+    this.owners.remove(id);
   }
 
   markWritten(id: number): void {
@@ -91,15 +90,16 @@ export class OutgoingDeliveries {
     const span = (last - first) >>> 0;
     // Either way, the range never reaches the deliveries that handlers send meanwhile.
     if (span < this.owners.size && ((this.nextId - last) | 0) > 0) {
-      for (let i = 0; i <= span; i++) apply((first + i) | 0);
+      const firstId = this.nextId - ((this.nextId - first) >>> 0);
+      for (let i = 0; i <= span; i++) apply(firstId + i);
     } else {
-      for (const id of [...this.owners.keys()]) if ((id - first) >>> 0 <= span) apply(id);
+      for (const [id] of this.owners.entries()) if ((id - first) >>> 0 <= span) apply(id);
     }
   }
 
   /** We settle a delivery whose transaction has been committed (§4.4.2). */
   conclude(id: number, outcome: Outcome): void {
-    if (!this.owners.has(id)) return;
+    if (!this.owners.get(id)) return;
     const [first, last] = [id >>> 0, id >>> 0];
     const fields = { isReceiver: false, first, last, settled: true, outcome };
     this.output.traffic(this.channel, Object.assign(new Disposition(), fields));
@@ -107,9 +107,6 @@ export class OutgoingDeliveries {
   }
 
   private settle(id: number, outcome: Outcome | undefined): void {
-    const owner = this.owners.get(id);
-    if (!owner) return;
-    this.owners.delete(id);
-    owner.settle(id, outcome);
+    this.owners.remove(id)?.settle(id, outcome);
   }
 }

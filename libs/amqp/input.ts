@@ -1,4 +1,4 @@
-import { Code, Reader } from '../encoding/index.js';
+import { Code, Reader, wordAt } from '../encoding/index.js';
 import { Descriptor } from './descriptors.js';
 import { ErrorCondition, ProtocolError } from './errors.js';
 import { MAX_HELD_BYTES, MAX_LOGIN_FRAME_BYTES } from './limits.js';
@@ -80,7 +80,7 @@ export class Input {
   }
 
   private frameSize(bytes: Buffer, at: number): number {
-    const size = bytes.readUInt32BE(at);
+    const size = wordAt(bytes, at);
     if (size > this.maxFrameBytes) {
       const description = `a frame of ${size} bytes is past the limit of ${this.maxFrameBytes}`;
       throw new ProtocolError(ErrorCondition.framing, description);

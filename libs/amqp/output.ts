@@ -84,12 +84,13 @@ export class Output {
   }
 
   append(bytes: Buffer, from: number, to: number): void {
-    if (to - from >= BY_REFERENCE_BYTES) {
+    const part = to - from === bytes.length ? bytes : bytes.subarray(from, to);
+    if (part.length >= BY_REFERENCE_BYTES) {
       this.cut();
-      this.chunks.push(to - from === bytes.length ? bytes : bytes.subarray(from, to));
-    } else if (to > from) {
-      if (this.writer.room < to - from) this.cut();
-      this.writer.raw(bytes, from, to);
+      this.chunks.push(part);
+    } else {
+      if (this.writer.room < part.length) this.cut();
+      this.writer.raw(part);
     }
   }
 

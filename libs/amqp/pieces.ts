@@ -28,7 +28,7 @@ export class Pieces {
       this.lastPinned = bytes.buffer;
     } else {
       this.scraps ??= new Writer(1024);
-      this.scraps.raw(bytes, from, to);
+      this.scraps.raw(bytes.subarray(from, to));
     }
   }
 

@@ -1,3 +1,4 @@
+import { SerialMap } from '../ordered/index.js';
 import { type Attach, SenderSettleMode } from './control-frames.js';
 import { type AmqpError, ErrorCondition } from './errors.js';
 import { MAX_UNSETTLED_PER_LINK } from './limits.js';
@@ -38,7 +39,7 @@ export class Sender<T = unknown> extends Link<SenderHandler<T>> implements Conte
   private isDraining = false;
   private halfWritten: HalfWritten | undefined;
   /** By delivery id, in the order of sending. */
-  private readonly unsettled = new Map<number, T>();
+  private unsettled = new SerialMap<T>();
 
   get credit(): number {
     return this.linkCredit;
@@ -74,7 +75,7 @@ export class Sender<T = unknown> extends Link<SenderHandler<T>> implements Conte
     const { session } = this;
     if (!this.mayStart || session.remoteWindow === 0) throw new Error(`link ${this.name} is not sendable`);
     const id = session.outgoing.add(this);
-    this.unsettled.set(id, context);
+    this.unsettled.add(id, context);
     this.linkCredit--;
     this.deliveryCount = (this.deliveryCount + 1) >>> 0;
     this.writeFrames(id, head, body, 0);
@@ -133,9 +134,8 @@ export class Sender<T = unknown> extends Link<SenderHandler<T>> implements Conte
 
   /** @internal With no outcome, the source's default applies (§3.5.3). */
   settle(id: number, outcome: Outcome | undefined): void {
-    const context = this.unsettled.get(id) as T;
     if (this.unsettled.size === MAX_UNSETTLED_PER_LINK) this.askForTurn();
-    this.unsettled.delete(id);
+    const context = this.unsettled.remove(id) as T;
     this.handler?.settled(context, outcome ?? this.ownSource?.defaultOutcome ?? RELEASED);
   }
 
@@ -154,8 +154,8 @@ export class Sender<T = unknown> extends Link<SenderHandler<T>> implements Conte
     this.halfWritten = undefined;
     this.linkCredit = 0;
     wire.scheduler.forget(this);
-    const deliveries = [...this.unsettled];
-    this.unsettled.clear();
+    const deliveries = this.unsettled.entries();
+    this.unsettled = new SerialMap();
     for (const [id] of deliveries) outgoing.forget(id);
     const unsettled: T[] = [];
     for (const [id, context] of deliveries) {

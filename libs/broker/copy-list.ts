@@ -1,4 +1,5 @@
-import { type Copy, firstPassing } from '../journal/index.js';
+import type { Copy } from '../journal/index.js';
+import { firstPassing } from '../ordered/index.js';
 
 const CHUNK_LENGTH = 256;
 
@@ -26,8 +27,9 @@ export class CopyList {
 
   /** The first copy that came after `cursor`. */
   after(cursor: Copy): Copy | undefined {
-    const first = this.chunks[0]?.[0];
-    if (first === undefined || first > cursor) return first;
+    if (this.isEmpty) return undefined;
+    const first = this.chunks[0]![0]!;
+    if (first > cursor) return first;
     const chunk = this.chunks[this.chunkAfter(cursor)];
     return chunk?.[indexAfter(chunk, cursor)];
   }

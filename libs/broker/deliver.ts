@@ -2,6 +2,7 @@ import type { Unpacker } from '../body/index.js';
 import type { NeighbourSettings } from '../config/index.js';
 import { type Copy, slotOf } from '../journal/index.js';
 import { type Envelope, fieldOf, type Hop, PRIORITIES } from '../message/index.js';
+import { SerialMap } from '../ordered/index.js';
 import type { Selector } from '../routing/index.js';
 import type { Failure, Refusal } from '../swim/index.js';
 import type { Context } from './context.js';
@@ -19,6 +20,8 @@ const RECENT_COPIES = 1000;
 
 /** Stands for a delivery until it is settled. It holds no bytes, so a consumer that never settles costs little. */
 export interface Ticket {
+  /** Its place among its consumer's deliveries. */
+  readonly serial: number;
   /** For a neighbour, all the copies of one message that go its way. None for a browser. */
   readonly copies: readonly Copy[];
   /** Set if its sender wants to hear of the delivery. */
@@ -67,7 +70,8 @@ export interface DeliveryParts {
 export class Consumer implements Taker {
   /** Grows with every settlement. */
   settledCount = 0;
-  private readonly unsettled = new Set<Ticket>();
+  private readonly unsettled = new SerialMap<Ticket>();
+  private nextSerial = 0;
   /** For each priority, the last copy that it has passed over. */
   private readonly cursors: Copy[];
   /** For each priority, the copies that have come back behind the cursor, and that it has yet to look at. */
@@ -96,8 +100,7 @@ export class Consumer implements Taker {
   }
 
   get oldestUnsettled(): Copy | undefined {
-    const [ticket] = this.unsettled;
-    return ticket?.copies[0];
+    return this.unsettled.oldest?.copies[0];
   }
 
   /** The outlet may have become ready. */
@@ -147,12 +150,13 @@ export class Consumer implements Taker {
   }
 
   holds(ticket: Ticket): boolean {
-    return this.unsettled.has(ticket);
+    return this.unsettled.get(ticket.serial) === ticket;
   }
 
   /** `isTied` is for a transaction: the removal is stored only with the rest of it. */
   settle(ticket: Ticket, settlement: Settlement, isTied = false): void {
-    if (!this.unsettled.delete(ticket)) return;
+    if (!this.holds(ticket)) return;
+    this.unsettled.remove(ticket.serial);
     this.settledCount++;
     const { outcomes } = this.parts;
     const { kind, name } = this.queue;
@@ -173,8 +177,10 @@ export class Consumer implements Taker {
     if (this.isClosed) return;
     this.isClosed = true;
     this.queue.takers.splice(this.queue.takers.indexOf(this), 1);
-    const [oldest] = this.unsettled;
-    for (const ticket of this.unsettled) this.settle(ticket, isSuspect && ticket === oldest ? 'failed' : 'released');
+    const { oldest } = this.unsettled;
+    for (const [, ticket] of this.unsettled.entries()) {
+      this.settle(ticket, isSuspect && ticket === oldest ? 'failed' : 'released');
+    }
     this.options.closed?.(isFinal);
   }
 
@@ -226,11 +232,11 @@ export class Consumer implements Taker {
     const isReplay = destination.kind === 'subscription' && destination.isReplay === true;
     const report =
       envelope.wantsDeliveryReport && !neighbour && !isDead && !isReplay ? reportableOf(envelope) : undefined;
-    const ticket = { copies: isBrowser ? [] : copies, report, isReplay };
+    const ticket = { serial: this.nextSerial++, copies: isBrowser ? [] : copies, report, isReplay };
     const isDamaged = !isDead && (envelope.damaged || !body);
     const isSent = !isDamaged && this.outlet.send(envelope, hop, body ?? envelope.body, ticket);
     if (isSent) {
-      this.unsettled.add(ticket);
+      this.unsettled.add(ticket.serial, ticket);
     } else if (!isDead) {
       for (const copy of ticket.copies) outcomes.fail(copy, isDamaged ? 'damaged' : 'too-large');
     } else {

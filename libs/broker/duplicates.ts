@@ -70,7 +70,9 @@ class Sieve {
 /** The checksum is in it because a sender's counter may start again at 1. */
 function identityOf(envelope: Envelope): string {
   const { packing, body, idKey } = envelope;
-  return ` ${packing?.size ?? body.length} ${packing?.checksum ?? checksumOf(envelope)} ${idKey}`;
+  const checksum = packing?.checksum ?? checksumOf(envelope);
+  // V8 is slow to spell a number of over 31 bits, so the last digit is spelled apart.
+  return ` ${packing?.size ?? body.length} ${Math.floor(checksum / 10) || ''}${checksum % 10} ${idKey}`;
 }
 
 /** What stands for the recipient in a publication's keys. */

@@ -35,7 +35,10 @@ export interface Route {
   dropped?: 'contract' | 'routing-loop';
 }
 
-type Addressing = Pick<Envelope, 'source' | 'topic' | 'destinations' | 'recipientList' | 'isRetained' | 'turns'>;
+type Addressing = Pick<
+  Envelope,
+  'source' | 'topic' | 'destinations' | 'recipientList' | 'isRetained' | 'turns' | 'stamps'
+>;
 
 interface Known {
   route: Route;
@@ -62,7 +65,7 @@ export class Routes {
 
   /** `from` is undefined for a message that starts here. */
   of(envelope: Envelope, from: NeighbourSettings | undefined): Route {
-    const { source, topic, destinations, recipientList, isRetained, turns } = envelope;
+    const { source, topic, destinations, recipientList, isRetained, turns, stamps } = envelope;
     const { last } = this;
     const isAlike =
       last !== undefined &&
@@ -73,9 +76,12 @@ export class Routes {
       last.topic === topic &&
       last.isRetained === isRetained &&
       last.turns === turns;
-    if (isAlike && (!from || last.known.stamps?.test(envelope.stamps))) return last.known.route;
+    if (isAlike && (!from || last.stamps === stamps || last.known.stamps?.test(stamps))) {
+      last.stamps = stamps;
+      return last.known.route;
+    }
 
-    const history = from ? withoutTimes(envelope.stamps) : '';
+    const history = from ? withoutTimes(stamps) : '';
     const list = recipientList === undefined ? '' : `=${recipientList}`;
     const key = `${from?.id} ${turns} ${isRetained} ${topic?.length} ${history.length} ${source}\n${destinations}\n${topic}${history}${list}`;
     let known = this.remembered.get(key);
@@ -85,7 +91,7 @@ export class Routes {
       if (this.remembered.size >= MAX_REMEMBERED_ROUTES) this.forget();
       this.remembered.set(key, known);
     } else if (from && known === last?.known) known.stamps ??= anyTimes(history);
-    this.last = { from, source, topic, destinations, recipientList, isRetained, turns, known };
+    this.last = { from, source, topic, destinations, recipientList, isRetained, turns, stamps, known };
     return known.route;
   }
 

@@ -1,3 +1,3 @@
 export { Code } from './codes.js';
-export { DecodeError, Reader, type Scalar } from './reader.js';
+export { DecodeError, Reader, type Scalar, wordAt } from './reader.js';
 export { Writer } from './writer.js';

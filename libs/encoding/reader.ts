@@ -19,6 +19,11 @@ const WIDTH = [0, 0, 0, 0, 0, 1, 2, 4, 8, 16, 1, 4, 1, 4, 1, 4] as const;
 const RECENT: string[] = new Array(256).fill('');
 const MAX_RECENT_BYTES = 24;
 
+/** `readUInt32BE` for a caller that has checked the bounds. V8 looks a buffer's method up again at every call. */
+export function wordAt(bytes: Buffer, at: number): number {
+  return ((bytes[at]! << 24) | (bytes[at + 1]! << 16) | (bytes[at + 2]! << 8) | bytes[at + 3]!) >>> 0;
+}
+
 /** A bounds-checked cursor over encoded values. It finds and reads single fields, and builds no trees. */
 export class Reader {
   constructor(
@@ -93,7 +98,7 @@ export class Reader {
       case Code.ushort:
         return this.bytes.readUInt16BE(this.advance(2));
       case Code.uint:
-        return this.bytes.readUInt32BE(this.advance(4));
+        return wordAt(this.bytes, this.advance(4));
       default:
         throw new DecodeError('expected an unsigned integer');
     }
@@ -234,7 +239,7 @@ export class Reader {
   }
 
   private takeSize(code: number): number {
-    return code & 0x10 ? this.bytes.readUInt32BE(this.advance(4)) : this.bytes[this.advance(1)]!;
+    return code & 0x10 ? wordAt(this.bytes, this.advance(4)) : this.bytes[this.advance(1)]!;
   }
 
   /** Returns where the content starts. */

@@ -2,13 +2,16 @@ import { Code } from './codes.js';
 
 /** Below this, a loop beats the call into the runtime. */
 const SHORT_BYTES = 16;
+const NO_SLAB = slabOf(0);
 
 /**
  * Appends encoded values to a slab, and hands out finished pieces as views of it.
  * Positions that it returns count from the start of the unfinished piece, so they survive a move to a new slab.
  */
 export class Writer {
-  private bytes = Buffer.allocUnsafeSlow(0);
+  private bytes = NO_SLAB.bytes;
+  private view = NO_SLAB.view;
+  private memory = NO_SLAB.memory;
   private start = 0;
   private at = 0;
   /** The last long string, and where in the slab its bytes are. */
@@ -36,8 +39,8 @@ export class Writer {
   }
 
   /** The end of the unfinished piece, from a position on. It is good until the next write. */
-  since(position: number): Buffer {
-    return this.bytes.subarray(this.start + position, this.at);
+  since(position: number): Uint8Array {
+    return new Uint8Array(this.memory, this.start + position, this.length - position);
   }
 
   /** Leaves room for `setWord`, and returns its position. */
@@ -62,21 +65,13 @@ export class Writer {
   }
 
   setWord(position: number, value: number): void {
-    const { bytes } = this;
-    const at = this.start + position;
-    bytes[at] = value >>> 24;
-    bytes[at + 1] = value >>> 16;
-    bytes[at + 2] = value >>> 8;
-    bytes[at + 3] = value;
+    this.view.setUint32(this.start + position, value);
   }
 
   /** Bytes that are encoded already. */
-  raw(source: Buffer, from = 0, to = source.length): void {
-    let at = this.advance(to - from);
-    const { bytes } = this;
-    if (to - from === source.length) bytes.set(source, at);
-    else if (to - from <= SHORT_BYTES) for (let i = from; i < to; i++) bytes[at++] = source[i]!;
-    else source.copy(bytes, at, from, to);
+  raw(source: Uint8Array): void {
+    const at = this.advance(source.length);
+    this.bytes.set(source, at);
   }
 
   /** Describes the value that follows, by one of the standard's own codes. */
@@ -169,15 +164,24 @@ export class Writer {
   }
 
   private advance(byteCount: number): number {
-    if (this.at + byteCount > this.bytes.length) {
-      const slab = Buffer.allocUnsafeSlow(Math.max(this.slabBytes, 2 * this.length + byteCount));
-      this.at = this.bytes.copy(slab, 0, this.start, this.at);
-      this.start = 0;
-      this.bytes = slab;
-      this.lastText = '';
-    }
+    if (this.at + byteCount > this.bytes.length) this.moveToNewSlab(byteCount);
     const { at } = this;
     this.at = at + byteCount;
     return at;
   }
+
+  private moveToNewSlab(byteCount: number): void {
+    const { bytes, view, memory } = slabOf(Math.max(this.slabBytes, 2 * this.length + byteCount));
+    this.at = this.bytes.copy(bytes, 0, this.start, this.at);
+    this.start = 0;
+    this.bytes = bytes;
+    this.view = view;
+    this.memory = memory;
+    this.lastText = '';
+  }
+}
+
+function slabOf(byteCount: number) {
+  const bytes = Buffer.allocUnsafeSlow(byteCount);
+  return { bytes, view: new DataView(bytes.buffer), memory: bytes.buffer };
 }

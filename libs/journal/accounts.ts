@@ -2,7 +2,7 @@ import type { Batch } from './batch.js';
 
 /** The size of the stored messages, by whom they count against. */
 export class Accounts<Destination> {
-  private readonly bytes = new Map<string, number>();
+  private readonly accounts = new Map<string, { bytes: number }>();
 
   constructor(
     /** Whom a message counts against, given the destination of its first copy. */
@@ -10,7 +10,7 @@ export class Accounts<Destination> {
   ) {}
 
   bytesOf(account: string): number {
-    return this.bytes.get(account) ?? 0;
+    return this.accounts.get(account)?.bytes ?? 0;
   }
 
   /** `slot` is the message's first. */
@@ -22,9 +22,10 @@ export class Accounts<Destination> {
     this.grow(this.accountOf(batch.destination(slot)), -batch.size(slot));
   }
 
-  private grow(account: string, growth: number): void {
-    const bytes = this.bytesOf(account) + growth;
-    if (bytes > 0) this.bytes.set(account, bytes);
-    else this.bytes.delete(account);
+  private grow(name: string, growth: number): void {
+    const account = this.accounts.get(name);
+    if (!account) return void this.accounts.set(name, { bytes: growth });
+    account.bytes += growth;
+    if (account.bytes <= 0) this.accounts.delete(name);
   }
 }

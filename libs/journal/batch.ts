@@ -1,5 +1,5 @@
 import type { Envelope } from '../message/index.js';
-import { firstPassing } from './search.js';
+import { firstPassing } from '../ordered/index.js';
 import { seal, unseal } from './store.js';
 
 /** The layout of a row, which stands for one message on its way to one destination. */

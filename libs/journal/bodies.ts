@@ -82,6 +82,6 @@ function readOrWrap(bytes: Buffer): Envelope {
 }
 
 /** It goes on from the body's CRC-32, which the duplicate key needs anyway, so that the body is read once. */
-function checksum(slot: number, head: Buffer, bodyChecksum: number): number {
+function checksum(slot: number, head: Uint8Array, bodyChecksum: number): number {
   return (crc32(head, bodyChecksum) ^ slot) >>> 0;
 }

@@ -6,7 +6,7 @@ import { BODIES, readBodies } from './bodies.js';
 import { type Store, serialKey } from './store.js';
 
 const MAX_CACHED_BYTES = 16 * 1024 * 1024;
-/** The share of the newest bodies, which consumers that keep up are about to take. */
+/** The share of the bodies last stored, which consumers that keep up are about to take. */
 const NEWEST_BYTES = MAX_CACHED_BYTES / 4;
 /** Bodies that have waited this long are in a queue that hardly moves. */
 const STALE_MS = 1000;
@@ -38,7 +38,7 @@ export class BodyCache<Destination> {
   keep(batch: Batch<Destination>, slot: number, envelope: Envelope): void {
     batch.envelopes![slot] = envelope;
     // A message is a view of a read from the socket, and keeps all of that in memory.
-    const memory = envelope.bytes.buffer;
+    const { memory } = envelope;
     this.grow(batch, ENVELOPE_BYTES + (memory === this.lastMemory ? 0 : memory.byteLength));
     this.lastMemory = memory;
   }
@@ -63,12 +63,13 @@ export class BodyCache<Destination> {
     if (this.bytes <= MAX_CACHED_BYTES) return;
     for (const batch of this.leastNeededFirst()) {
       if (this.bytes <= MAX_CACHED_BYTES) return;
-      if (!this.isPinned(batch)) this.forget(batch);
+      this.forget(batch);
     }
   }
 
   forget(batch: Batch<Destination>): void {
-    this.grow(batch, -batch.cachedBytes);
+    this.bytes -= batch.cachedBytes;
+    batch.cachedBytes = 0;
     this.batches.delete(batch);
     batch.envelopes = undefined;
   }
@@ -79,8 +80,9 @@ export class BodyCache<Destination> {
     const stale: Batch<Destination>[] = [];
     const lagging: Batch<Destination>[] = [];
     const newest: Batch<Destination>[] = [];
-    let laterBytes = this.bytes;
-    for (const [batch, time] of this.batches) {
+    const unpinned = [...this.batches].filter(([batch]) => !this.isPinned(batch));
+    let laterBytes = unpinned.reduce((bytes, [batch]) => bytes + batch.cachedBytes, 0);
+    for (const [batch, time] of unpinned) {
       laterBytes -= batch.cachedBytes;
       if (time < staleBefore) stale.push(batch);
       else if (laterBytes >= NEWEST_BYTES) lagging.push(batch);

@@ -68,6 +68,8 @@ export class TracePage {
   private readonly bytes = Buffer.allocUnsafeSlow(PAGE_BYTES);
   private readonly view = new DataView(this.bytes.buffer);
   private readonly labels = new Map<string, number>();
+  /** By kind of entry and field, the label that was last written there. The next is mostly the same. */
+  private readonly latest = Array.from({ length: 3 * ID_LENGTH_AT }, () => ({ text: '', label: -1 }));
   private at = HEADER_BYTES;
   private labelBytes = 0;
   private lowestCopy = Infinity;
@@ -83,11 +85,11 @@ export class TracePage {
     view.setFloat64(at + ArrivalField.at, arrival.at);
     view.setFloat64(at + ArrivalField.first, arrival.first);
     view.setUint16(at + ArrivalField.count, arrival.count);
-    view.setUint16(at + ArrivalField.source, this.label(arrival.source));
-    view.setUint16(at + ArrivalField.from, this.label(arrival.from));
-    view.setUint16(at + ArrivalField.topic, this.label(arrival.topic));
-    view.setUint16(at + ArrivalField.recipientList, this.label(arrival.recipientList));
-    view.setUint16(at + ArrivalField.note, this.label(arrival.note ?? ''));
+    this.setLabel(ARRIVAL, ArrivalField.source, arrival.source);
+    this.setLabel(ARRIVAL, ArrivalField.from, arrival.from);
+    this.setLabel(ARRIVAL, ArrivalField.topic, arrival.topic);
+    this.setLabel(ARRIVAL, ArrivalField.recipientList, arrival.recipientList);
+    this.setLabel(ARRIVAL, ArrivalField.note, arrival.note ?? '');
     this.at += ID_LENGTH_AT;
     this.addKey(arrival.idKey, 'latin1');
     this.addKey(arrival.gufi, 'utf8');
@@ -98,9 +100,9 @@ export class TracePage {
     view.setUint8(at, ENDING);
     view.setFloat64(at + EndingField.at, time);
     view.setFloat64(at + EndingField.copy, copy);
-    view.setUint16(at + EndingField.outcome, this.label(outcome));
-    view.setUint16(at + EndingField.to, this.label(to));
-    view.setUint16(at + EndingField.via, this.label(via));
+    this.setLabel(ENDING, EndingField.outcome, outcome);
+    this.setLabel(ENDING, EndingField.to, to);
+    this.setLabel(ENDING, EndingField.via, via);
     this.at += ENDING_BYTES;
     this.lowestCopy = Math.min(this.lowestCopy, copy);
     this.highestCopy = Math.max(this.highestCopy, copy);
@@ -115,6 +117,7 @@ export class TracePage {
 
   clear(): void {
     this.labels.clear();
+    for (const latest of this.latest) latest.label = -1;
     this.at = HEADER_BYTES;
     this.labelBytes = 0;
     this.lowestCopy = Infinity;
@@ -125,6 +128,15 @@ export class TracePage {
     const length = key === '' ? 0 : this.bytes.write(key, this.at + 1, MAX_KEY_BYTES, encoding);
     this.bytes[this.at] = length;
     this.at += 1 + length;
+  }
+
+  private setLabel(kind: number, field: number, text: string): void {
+    const latest = this.latest[kind * ID_LENGTH_AT + field]!;
+    if (latest.label < 0 || latest.text !== text) {
+      latest.text = text;
+      latest.label = this.label(text);
+    }
+    this.view.setUint16(this.at + field, latest.label);
   }
 
   private label(whole: string): number {

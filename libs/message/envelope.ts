@@ -61,13 +61,25 @@ export class Envelope {
   /** Of `body`, once a node has needed it. */
   checksum: number | undefined = undefined;
 
+  /** What `bytes` is a view of, and where it starts there. A buffer is slow to tell these. */
+  memory: ArrayBufferLike;
+  private offset: number;
+
   constructor(public bytes: Buffer) {
     this.body = bytes;
+    this.memory = bytes.buffer;
+    this.offset = bytes.byteOffset;
+  }
+
+  span(from: number, to: number): Uint8Array {
+    return new Uint8Array(this.memory, this.offset + from, to - from);
   }
 
   /** Lets go of the bytes that came, which may be many times as large. */
   replaceBody(body: Buffer): void {
     this.bytes = Buffer.concat([this.bytes.subarray(0, this.headBytes), body]);
+    this.memory = this.bytes.buffer;
+    this.offset = this.bytes.byteOffset;
     this.body = this.bytes.subarray(this.headBytes);
     this.checksum = undefined;
   }

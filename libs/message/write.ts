@@ -37,9 +37,9 @@ function appendHead(writer: Writer, envelope: Envelope, hop: Hop): void {
   writeHeader(writer, envelope, hop);
   writeDeliveryAnnotations(writer, envelope, hop);
   if (hop.notes) writeNotes(writer, envelope, hop.notes);
-  else writer.raw(envelope.bytes, envelope.annotationsAt, envelope.propertiesAt);
+  else splice(writer, envelope, envelope.annotationsAt, envelope.propertiesAt);
   if (envelope.addedId) writePropertiesWithId(writer, envelope, envelope.addedId);
-  else writer.raw(envelope.bytes, envelope.propertiesAt, envelope.propertiesEnd);
+  else splice(writer, envelope, envelope.propertiesAt, envelope.propertiesEnd);
   writeEntries(writer, envelope, hop.stamps);
 }
 
@@ -59,6 +59,10 @@ export function appendStoredHead(writer: Writer, envelope: Envelope): void {
     packing,
     notes: undefined,
   });
+}
+
+function splice(writer: Writer, envelope: Envelope, from: number, to: number): void {
+  if (to > from) writer.raw(envelope.span(from, to));
 }
 
 function writeHeader(writer: Writer, envelope: Envelope, hop: Hop): void {
@@ -125,7 +129,7 @@ function writeNotes(writer: Writer, envelope: Envelope, notes: Readonly<Record<s
     const key = entries.scalar();
     entries.skip();
     if (Object.hasOwn(notes, String(key))) continue;
-    writer.raw(envelope.bytes, entryAt, entries.at);
+    splice(writer, envelope, entryAt, entries.at);
     entryCount++;
   }
   for (const [key, value] of Object.entries(notes)) {
@@ -145,16 +149,16 @@ function writePropertiesWithId(writer: Writer, envelope: Envelope, id: string): 
     fields.descriptor();
     fieldCount = fields.list();
     if (fieldCount > 0) fields.skip();
-    writer.raw(envelope.bytes, fields.at, fields.end);
+    splice(writer, envelope, fields.at, fields.end);
   }
   writer.close(list, Math.max(fieldCount, 1));
 }
 
 function writeEntries(writer: Writer, envelope: Envelope, stamps: string): void {
-  const { bytes, keptSpans, addedEntries } = envelope;
+  const { keptSpans, addedEntries } = envelope;
   writer.descriptor(Section.applicationProperties);
   const map = writer.open(Code.map32);
-  for (let i = 0; i < keptSpans.length; i += 2) writer.raw(bytes, keptSpans[i], keptSpans[i + 1]);
+  for (let i = 0; i < keptSpans.length; i += 2) splice(writer, envelope, keptSpans[i]!, keptSpans[i + 1]!);
   if (addedEntries) for (const text of addedEntries) writer.string(text);
   writeEntry(writer, KEYS.stamps, stamps);
   writer.close(map, 2 * envelope.keptEntryCount + (addedEntries?.length ?? 0) + 2);

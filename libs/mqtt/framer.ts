@@ -21,7 +21,7 @@ export class Framer {
     if (this.partial) {
       const { partial, partialSize } = this;
       at = partialSize === 0 ? chunk.length : Math.min(chunk.length, partialSize - partial.length);
-      partial.raw(chunk, 0, at);
+      partial.raw(chunk.subarray(0, at));
       if (partial.length < partialSize) return;
       this.partial = undefined;
       if (partialSize > 0) this.take(partial.take());
@@ -32,7 +32,7 @@ export class Framer {
       if (size === 0 || at + size > bytes.length) {
         // It grows with what arrives, not with what is declared.
         this.partial = new Writer(Math.min(size, FIRST_SLAB_BYTES));
-        this.partial.raw(bytes, at);
+        this.partial.raw(bytes.subarray(at));
         this.partialSize = size;
         return;
       }

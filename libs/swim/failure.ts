@@ -14,4 +14,4 @@ export type Failure = (typeof FAILURES)[number];
 
 export const stateOf = (failure: Failure): number => FAILURES.indexOf(failure) + 1;
 /** Undefined for a copy that is not a dead letter. */
-export const failureOf = (state: number): Failure | undefined => FAILURES[state - 1];
+export const failureOf = (state: number): Failure | undefined => (state > 0 ? FAILURES[state - 1] : undefined);

@@ -77,6 +77,19 @@ describe('outcomes', () => {
     expect(record.unsettled).toEqual([0, 3, 4, 6]);
   });
 
+  test('a range may cross the end of the delivery ids', () => {
+    const peer = new ScriptedPeer().open();
+    const record = peer.attachReceiver();
+    record.link.session.outgoing.nextId = 2 ** 32 - 2;
+    sendAll(record.link, 6);
+    const ids = peer.read().flatMap(({ delivery_id: id }) => id ?? []);
+    expect(ids).toEqual([2 ** 32 - 2, 2 ** 32 - 1, 0, 1, 2, 3]);
+    settle(peer, { first: 2 ** 32 - 1, last: 0, state: state('accepted') });
+    settle(peer, { first: 2, state: state('accepted') });
+    settle(peer, { first: 2 ** 32 - 9, last: 1, state: state('accepted') });
+    expect(record.outcomes.map(([sent]) => sent)).toEqual([1, 2, 4, 0, 3]);
+  });
+
   test('one that comes unsettled is settled by us', () => {
     const peer = new ScriptedPeer().open();
     const record = peer.attachReceiver(0, 5, { rcv_settle_mode: 1 });

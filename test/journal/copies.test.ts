@@ -196,3 +196,16 @@ test('after any history, a crash leaves exactly what some whole commit held', as
   });
   await fc.assert(property, { seed: 1, numRuns: 200 });
 });
+
+test('the bodies that a commit has just stored stay in memory, however many wait for the next', async () => {
+  const rig = await openJournal();
+  const addSome = (count) => Array.from({ length: count }, () => rig.add('m', 1 << 20));
+  addSome(15);
+  await rig.commit();
+  const stored = addSome(3);
+  rig.committer.now();
+  await rig.clock.run(1);
+  addSome(5);
+  await rig.clock.run(6);
+  expect(stored.map((copy) => rig.copies.envelope(copy) !== undefined)).toEqual([true, true, true]);
+});

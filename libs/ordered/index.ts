@@ -1,0 +1,2 @@
+export { firstPassing } from './search.js';
+export { SerialMap } from './serial-map.js';
