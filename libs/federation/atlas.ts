@@ -4,7 +4,7 @@ import type { Documents } from '../journal/index.js';
 import { type Advert, grantedPrefixes, limitClaims, type Reach, Router, Topology } from '../routing/index.js';
 import { prefixOf } from '../swim/index.js';
 import type { Log } from '../telemetry/index.js';
-import { Disputes } from './disputes.js';
+import { Disputes, type Relay } from './disputes.js';
 import { describeSelf, type Status } from './self.js';
 
 const MAX_GATEWAYS = 1024;
@@ -43,6 +43,7 @@ export class Atlas {
     this.serial = documents.all<number>('serial')[0] ?? 0;
     this.birth = documents.all<number>('birth')[0] ?? this.nextSerial();
     documents.set('birth', 'store', this.birth);
+    this.reconsider();
     this.redraw({ up: new Set(), activeUplink: undefined, subscribed: [] });
   }
 
@@ -89,12 +90,10 @@ export class Atlas {
     return isOld ? undefined : this.keep(from, given);
   }
 
-  /** After a reload, judges the disputed adverts again. Returns those that are to be passed on. */
+  /** Judges the disputed adverts again, under the settings as they are now. Returns those that are to be passed on. */
   reconsider(): Advert[] {
-    return this.disputes.all().flatMap(({ fromId, given }) => {
-      const from = this.settings.neighbours.find(({ id }) => id === fromId);
-      if (!from) this.disputes.set(given.origin, undefined);
-      return (from && this.keep(from, given)) ?? [];
+    return this.disputes.all().flatMap(({ from, given }) => {
+      return this.keep(this.settings.neighbours.find(({ id }) => id === from.id) ?? from, given) ?? [];
     });
   }
 
@@ -104,7 +103,7 @@ export class Atlas {
     // An advert that has been sent is never changed, since the Advertiser keeps its bytes.
     if (this.isOutranked) this.own = { ...before };
     const { topology, claims } = this.settle(status);
-    this.alert([...this.disputes.review(topology.adverts.values()), ...claims]);
+    this.alert([...this.disputes.review(topology.own, this.learned), ...claims]);
     this.own = topology.own;
     const hasChanged = this.own !== before;
     if (hasChanged) {
@@ -138,7 +137,7 @@ export class Atlas {
     return { topology, claims };
   }
 
-  private keep(from: NeighbourSettings, given: Advert): Advert | undefined {
+  private keep(from: Relay, given: Advert): Advert | undefined {
     const { origin } = given;
     const known = this.learned.get(origin);
     const advert = known || this.makeRoom() ? this.limit(from, given) : undefined;
@@ -150,22 +149,22 @@ export class Atlas {
   }
 
   /** Peers are trusted to relay honestly, within the registry and within `serves` where that is set. */
-  private limit(from: NeighbourSettings, advert: Advert): Advert | undefined {
+  private limit({ id, serves }: Relay, advert: Advert): Advert | undefined {
     const { registry, neighbours } = this.settings;
     const { origin } = advert;
-    const isFromOrigin = origin === from.id;
-    if (from.serves && !isFromOrigin && !from.serves.includes(prefixOf(origin))) return undefined;
+    const from = { id, serves };
+    if (serves && origin !== id && !serves.includes(prefixOf(origin))) return undefined;
     if (registry && this.settings.role === 'gateway' && !registry.hasGateway(origin)) {
       if (this.disputes.size >= MAX_GATEWAYS && !this.disputes.get(origin)) return undefined;
       const claims = [`${origin} ${origin}`];
-      this.disputes.set(origin, { fromId: from.id, given: advert, claims, isStranger: true });
+      this.disputes.set(origin, { from, given: advert, claims, isStranger: !this.learned.has(origin) });
       this.alert([...this.refusedClaims, ...claims]);
       return undefined;
     }
-    const bounds = [from.serves, neighbours.find(({ id }) => id === origin)?.serves];
+    const bounds = [serves, neighbours.find((each) => each.id === origin)?.serves];
     const refused: string[] = [];
     const branches = advert.branches.flatMap((branch) => {
-      if (bounds.some((serves) => serves && !serves.includes(prefixOf(branch.id)))) {
+      if (bounds.some((prefixes) => prefixes && !prefixes.includes(prefixOf(branch.id)))) {
         refused.push(`${origin} ${branch.id}`);
         return [];
       }
@@ -178,7 +177,7 @@ export class Atlas {
       return [limited];
     });
     if (refused.length === 0) this.disputes.set(origin, undefined);
-    else this.disputes.set(origin, { fromId: from.id, given: advert, claims: refused, isStranger: false });
+    else this.disputes.set(origin, { from, given: advert, claims: refused, isStranger: false });
     return { ...advert, branches };
   }
 

@@ -1,19 +1,23 @@
+import type { NeighbourSettings } from '../config/index.js';
 import type { Documents } from '../journal/index.js';
 import type { Advert } from '../routing/index.js';
 
+export type Relay = Pick<NeighbourSettings, 'id' | 'serves'>;
+
 /** An advert that was refused or cut, kept as it came, since a reload may let more of it stand. */
 export interface Dispute {
-  fromId: string;
+  /** As it was configured then, for the case that a reload removes it. */
+  from: Relay;
   given: Advert;
   /** Each as "claimant claim". */
   claims: string[];
-  /** All of it was refused, since the registry lacks its Gateway. */
+  /** Nothing has been learned of its Gateway, which the registry lacks. */
   isStranger: boolean;
 }
 
 /**
- * The disputed adverts, by origin. One that was cut is stored, since after a restart the same advert counts as old.
- * A stranger's is not, since it was never learned and so is judged when it comes again.
+ * The disputed adverts, by origin. They are stored, since after a restart the same advert counts as old.
+ * A stranger's is not, since it is judged when it comes again.
  */
 export class Disputes {
   private readonly byOrigin: Map<string, Dispute>;
@@ -43,23 +47,17 @@ export class Disputes {
     else if (wasStored) this.documents.set('dispute', origin, undefined);
   }
 
-  /** The claims of those that a link leads to, from these adverts or by way of strangers. Other strangers are forgotten. */
-  review(adverts: Iterable<Advert>): string[] {
+  /** The claims of those that any chain of links leads to from `own`. Other strangers are forgotten. */
+  review(own: Advert, learned: ReadonlyMap<string, Advert>): string[] {
     if (this.size === 0) return [];
-    const linked = new Set([...adverts].flatMap(neighboursOf));
+    const linked = new Set(own.links.map(({ to }) => to));
     for (const origin of linked) {
-      const dispute = this.get(origin);
-      if (dispute?.isStranger) for (const next of neighboursOf(dispute.given)) linked.add(next);
+      const advert = this.get(origin)?.given ?? learned.get(origin);
+      for (const { to } of advert?.links ?? []) linked.add(to);
     }
-    const claims: string[] = [];
-    for (const [origin, dispute] of this.byOrigin) {
-      if (linked.has(origin)) claims.push(...dispute.claims);
-      else if (dispute.isStranger) this.set(origin, undefined);
+    for (const [origin, { isStranger }] of this.byOrigin) {
+      if (isStranger && !linked.has(origin)) this.set(origin, undefined);
     }
-    return claims;
+    return [...linked].flatMap((origin) => this.get(origin)?.claims ?? []);
   }
-}
-
-function neighboursOf({ links }: Advert): string[] {
-  return links.map(({ to }) => to);
 }
