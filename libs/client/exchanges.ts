@@ -38,7 +38,7 @@ export class Exchanges {
     exchange.cleanups.push(() => this.waiting.delete(id));
     const isCorrelated = `JMSCorrelationID = ${literal(id)}`;
     this.fetch(exchange, outboxOf(this.name), isCorrelated);
-    this.fetch(exchange, reportsOf(this.name), `${isCorrelated} AND EMS_OUTCOME <> 'delivered'`);
+    this.fetch(exchange, reportsOf(this.name), `${isCorrelated} AND ${Report.outcome} <> 'delivered'`);
     const { isReply } = options;
     if (isReply) this.browseFor(exchange, (message) => isReply(message));
     else if (identifier) this.browseFor(exchange, (_message, reference) => reference === identifier);
@@ -53,7 +53,7 @@ export class Exchanges {
       const exchange = correlationId ? this.waiting.get(correlationId) : this.recognise(message);
       return exchange?.hear({ recipient: message.from, status: 'replied', reply: message }, arrival) ?? false;
     }
-    if (address !== reportsOf(this.name) || headers.EMS_OUTCOME === 'delivered') return false;
+    if (address !== reportsOf(this.name) || headers[Report.outcome] === 'delivered') return false;
     const { [Report.recipient]: recipient = '', [Report.outcome]: reason, [Report.node]: node = '' } = headers;
     const answer = { recipient, status: 'failed', reason: reason as Failure, node, report: message } as const;
     return this.waiting.get(correlationId ?? '')?.hear(answer, arrival) ?? false;
