@@ -220,19 +220,21 @@ export class Exchange implements Dispatcher.DispatchHandler {
   }
 
   private finish(): void {
-    const { firstBytes } = this;
-    if (firstBytes && firstBytes.length > MAX_UNSENT_BYTES) {
+    discardRest(this.reply.request.raw);
+    this.writeRest(this.firstBytes);
+  }
+
+  private writeRest(rest: Buffer | undefined): void {
+    if (rest && rest.length > MAX_UNSENT_BYTES) {
       // In parts, since only the end of a write shows that the caller is still reading.
-      this.firstBytes = firstBytes.subarray(MAX_UNSENT_BYTES);
-      return void this.reply.raw.write(firstBytes.subarray(0, MAX_UNSENT_BYTES), (error) => {
+      return void this.reply.raw.write(rest.subarray(0, MAX_UNSENT_BYTES), (error) => {
         if (error || this.isOver) return;
         this.watchForStall();
-        this.finish();
+        this.writeRest(rest.subarray(MAX_UNSENT_BYTES));
       });
     }
     // As text of one byte a character, Node joins the body to the head, and TLS has one piece to encrypt.
-    this.reply.raw.end(firstBytes?.toString('latin1'), 'latin1');
-    discardRest(this.reply.request.raw);
+    this.reply.raw.end(rest?.toString('latin1'), 'latin1');
   }
 
   private missDeadline(): void {

@@ -6,7 +6,7 @@ import type { Doors } from '../security/index.js';
 import { Audit } from './audit.js';
 import { Callers } from './callers.js';
 import { Limiter, type RateLedger } from './limiter.js';
-import { Problem, problemOf, sendProblem } from './problem.js';
+import { Problem, problemOf, problemOfHead, sendProblem } from './problem.js';
 import { registerProxy } from './proxy.js';
 import { Servers } from './servers.js';
 import { Services } from './services.js';
@@ -39,7 +39,7 @@ export async function startGateway(broker: Broker, doors: Doors, urls: URL[], le
   app.decorateRequest('login').decorateRequest('caller').decorateRequest('problem');
   app.addHook('onRequest', (request, reply, next) => {
     audit.watch(request, reply);
-    next();
+    next(problemOfHead(request.raw));
   });
   app.setErrorHandler((error, _request, reply) => refuse(error, reply));
   app.setNotFoundHandler((request, reply) => refuse(new Problem(501, `${request.method} is not supported`), reply));

@@ -5,6 +5,7 @@ import type { Socket } from 'node:net';
 export class Pipeline {
   length = 0;
   private bodyCount = 0;
+  private last: ServerResponse | undefined;
 
   constructor(private readonly socket: Socket) {
     // Node goes on reading after each request, and would gather the bodies outside every limit.
@@ -15,13 +16,24 @@ export class Pipeline {
   add({ headers }: IncomingMessage, response: ServerResponse, start: () => void): void {
     const hasBody = 'transfer-encoding' in headers || Number(headers['content-length']) > 0;
     this.length++;
+    this.last = response;
     if (hasBody) this.bodyCount++;
     this.holdBack();
     response.once('socket', () => {
-      this.length--;
+      if (--this.length === 0) this.last = undefined;
       if (hasBody && --this.bodyCount === 0) this.socket.resume();
       start();
     });
+  }
+
+  /**
+   * Whether a request is late only because its connection is not being read. Node then times it no longer, so the
+   * connection ends after those that wait, and its caller sends the rest again.
+   */
+  excusesLateness(): boolean {
+    if (this.bodyCount === 0) return false;
+    this.last!.shouldKeepAlive = false;
+    return true;
   }
 
   /** Only for bodies, since a connection that is not read cannot tell that its caller has gone. */

@@ -36,6 +36,14 @@ export function problemOf(error: unknown): Problem {
   return new Problem(statusCode, statusCode === 500 ? 'the node failed; its log has the cause' : message);
 }
 
+/** RFC 9112 §3.2 and RFC 9110 §10.1.1. */
+export function problemOfHead({ httpVersion, headers: { host, expect } }: IncomingMessage): Problem | undefined {
+  if (httpVersion !== '1.1') return undefined;
+  if (host === undefined) return new Problem(400, 'the Host header is missing', { connection: 'close' });
+  if (expect === undefined || /\b100-continue\b/i.test(expect)) return undefined;
+  return new Problem(417, 'the only expectation that is met is 100-continue');
+}
+
 export function sendProblem(reply: FastifyReply, node: string, problem: Problem): void {
   reply.request.problem = problem.message;
   reply.code(problem.statusCode).headers(problem.headers);

@@ -41,7 +41,10 @@ export class Servers {
     const { settings } = this;
     for (const url of urls) {
       const options = { keepAliveTimeout: KEEP_ALIVE_MS, connectionsCheckingInterval: CHECK_INTERVAL_MS };
-      const server = createServer({ ...serverTlsOptions(settings), ...options }, this.takeInTurn.bind(this));
+      // Every request must come to takeInTurn, with all of its headers. So Node refuses none itself, and cuts none short.
+      const server = createServer({ ...serverTlsOptions(settings), ...options, requireHostHeader: false });
+      for (const event of ['request', 'checkExpectation']) server.on(event, this.takeInTurn.bind(this));
+      server.maxHeadersCount = 0;
       this.servers.push(server);
       applyLimits(server, settings);
       server.on('connection', (socket: Duplex) => {
@@ -83,6 +86,7 @@ export class Servers {
 
   /** For failed handshakes, and for whatever never became a request. */
   private dismiss({ code = '', message }: NodeJS.ErrnoException, socket: Socket & { _httpMessage?: ServerResponse }) {
+    if (code === 'ERR_HTTP_REQUEST_TIMEOUT' && this.pipelines.get(socket)?.excusesLateness()) return;
     const answer =
       CLIENT_ERRORS[code] ?? (code.startsWith('HPE_') ? [400, 'the request is not valid HTTP'] : undefined);
     // Node's own handler reads this field too: an answer must not land inside a response.

@@ -243,20 +243,33 @@ describe('what comes back', () => {
     await rj.waitForLog({ msg: 'HTTPS connection dropped', cause: 'more than 128 requests are pipelined' });
   });
 
-  test('pipelined bodies are not gathered while they wait, and then arrive whole', async () => {
-    const post = (path, headers, body) => `POST ${FILING}${path} HTTP/1.1\r\nHost: a\r\n${headers}\r\n\r\n${body}`;
-    const crumbs = post('/x', 'Transfer-Encoding: chunked', `${'1\r\nx\r\n'.repeat(16_000)}0\r\n\r\n`);
+  const post = (path, headers, body) => `POST ${FILING}${path} HTTP/1.1\r\n${headers}\r\n\r\n${body}`;
+
+  test.each([
+    ['plain', 'Host: a'],
+    ['expecting', 'Host: a\r\nExpect: x'],
+    ['hostless', 'A: a'],
+    ['wordy', `Host: a${'\r\nA: a'.repeat(1100)}`],
+  ])('the bodies of %s pipelined requests are not gathered while they wait', async (kind, headers) => {
+    const crumbs = post('/x', `${headers}\r\nTransfer-Encoding: chunked`, `${'1\r\nx\r\n'.repeat(16_000)}0\r\n\r\n`);
     const bytesBefore = rj.memoryBytes();
     const socket = await dial(rj, 'RJ_JAL');
-    socket.write(post('/never?crumbs', 'Content-Length: 0', '') + crumbs.repeat(100));
-    await until(() => service.at('?crumbs')[0], 'the first arrives');
+    socket.write(post(`/never?${kind}`, 'Host: a', '') + crumbs.repeat(100));
+    await until(() => service.at(`?${kind}`)[0], 'the first arrives');
     for (let count = 0; count < 200; count++) await call(rj, 'RJ_JAL', FILING);
     expect(rj.memoryBytes() - bytesBefore).toBeLessThan(100 * MIB);
     socket.destroy();
+  });
 
+  test.each([FILING, '/swim/v1/topics'])('%s refuses an unknown expectation, and a missing Host', async (path) => {
+    expectProblem(await call(rj, 'RJ_JAL', path, { headers: { expect: 'x' } }), 417, 'RJ_EEMS', /100-continue/);
+    expectProblem(await call(rj, 'RJ_JAL', path, { setHost: false }), 400, 'RJ_EEMS', /Host/);
+  });
+
+  test('pipelined bodies arrive whole', async () => {
     const bodies = [10, 40_000, 100, 300_000, 17_000, 5].map((size, index) => String(index).repeat(size));
-    const posts = bodies.map((body) => post('/x?whole', `Content-Length: ${body.length}`, body));
-    const text = await talk(rj, 'RJ_JAL', posts.join('') + post('/x', 'Connection: close', ''));
+    const posts = bodies.map((body) => post('/x?whole', `Host: a\r\nContent-Length: ${body.length}`, body));
+    const text = await talk(rj, 'RJ_JAL', posts.join('') + post('/x', 'Host: a\r\nConnection: close', ''));
     expect(text.match(/HTTP\/1.1 200/g)).toHaveLength(7);
     expect(service.at('?whole').map(({ body }) => String(body))).toEqual(bodies);
   });

@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { Agent } from 'node:https';
 import { buffer } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { createTestAuthority, hashPassword } from '../../libs/security/index.js';
 import { until, useRegion } from '../support/region.js';
@@ -94,6 +95,21 @@ test('every wait ends: for headers, for a backend, and in a stalled response', a
     edge.waitForLog({ path: '/flood', problem: 'stalled' }),
   ]);
   await expect(buffer((await unread)[0])).rejects.toThrow('aborted');
+});
+
+test('a pipelined request is not blamed for the time that it was left unread', async () => {
+  const region = useRegion(SCHEMES);
+  const drip = async (_, response) => {
+    for (let count = 0; count < 14; count++) await sleep(250, response.write('a'));
+    response.end('z');
+  };
+  const service = await backend(region, { '/drip': drip });
+  const edge = await edgeWith(region, { backends: service.url }, { limits: { httpTimeout: '1s' } });
+  const head = (line) => `${line} HTTP/1.1\r\nHost: a\r\n`;
+  const requests = `${head(`GET ${FILING}/drip`)}\r\n${head(`POST ${FILING}`)}Content-Length: 4\r\n\r\nplan${head('GET /')}`;
+  expect(await talk(edge, 'RJ_JAL', requests)).toMatch(
+    /^HTTP\/1.1 200.*\nz\r.*HTTP\/1.1 200.*Connection: close.*plan/s,
+  );
 });
 
 test('a password logs a participant in, for services and for messaging', async () => {
