@@ -1,10 +1,10 @@
 import type { Clock } from '../clock/index.js';
 import type { NeighbourSettings, NodeSettings } from '../config/index.js';
 import type { Documents } from '../journal/index.js';
-import { type Advert, grantedPrefixes, limitClaims, type Reach, Router, Topology } from '../routing/index.js';
-import { prefixOf } from '../swim/index.js';
+import { type Advert, type Reach, Router, Topology } from '../routing/index.js';
 import type { Log } from '../telemetry/index.js';
-import { Disputes, type Relay } from './disputes.js';
+import { Disputes } from './disputes.js';
+import { judgeAdvert, type Relay } from './judge-advert.js';
 import { describeSelf, type Status } from './self.js';
 
 const MAX_GATEWAYS = 1024;
@@ -35,7 +35,7 @@ export class Atlas {
   ) {
     const { id } = settings;
     this.learned = new Map(documents.all<Advert>('advert').map((advert) => [advert.origin, advert]));
-    this.disputes = new Disputes(documents);
+    this.disputes = new Disputes(documents, this.learned);
     this.reaches = new Map(documents.all<[string, Reach]>('reach'));
     this.births = new Map(documents.all<[string, number]>('neighbour-birth'));
     this.own = this.learned.get(id) ?? { origin: id, sequence: 0, links: [], branches: [] };
@@ -87,7 +87,12 @@ export class Atlas {
     const isOld =
       sequence <= (this.learned.get(origin)?.sequence ?? -1) ||
       sequence < (this.disputes.get(origin)?.given.sequence ?? 0);
-    return isOld ? undefined : this.keep(from, given);
+    if (isOld) return undefined;
+    const advert = this.keep(from, given);
+    const dispute = this.disputes.get(origin);
+    // A refused advert changes no route, so no redrawing follows that would tell of it.
+    if (!advert && dispute?.given === given) this.alert([...this.refusedClaims, ...dispute.claims]);
+    return advert;
   }
 
   /** Judges the disputed adverts again, under the settings as they are now. Returns those that are to be passed on. */
@@ -103,7 +108,7 @@ export class Atlas {
     // An advert that has been sent is never changed, since the Advertiser keeps its bytes.
     if (this.isOutranked) this.own = { ...before };
     const { topology, claims } = this.settle(status);
-    this.alert([...this.disputes.review(topology.own, this.learned), ...claims]);
+    this.alert([...this.disputes.review(topology.own), ...claims]);
     this.own = topology.own;
     const hasChanged = this.own !== before;
     if (hasChanged) {
@@ -137,48 +142,21 @@ export class Atlas {
     return { topology, claims };
   }
 
-  private keep(from: Relay, given: Advert): Advert | undefined {
+  private keep({ id, serves }: Relay, given: Advert): Advert | undefined {
     const { origin } = given;
     const known = this.learned.get(origin);
-    const advert = known || this.makeRoom() ? this.limit(from, given) : undefined;
+    if (!known && !this.makeRoom()) return undefined;
+    const from = { id, serves };
+    const { advert, claims } = judgeAdvert(this.settings, from, given);
+    const isStranger = !known && !advert;
+    const isNoted = !isStranger || this.disputes.size < MAX_GATEWAYS || this.disputes.get(origin);
+    if (claims.length > 0 && isNoted) this.disputes.set(origin, { from, given, claims, isStranger });
+    else if (advert) this.disputes.set(origin, undefined);
     if (!advert) return undefined;
     this.haveWaysChanged ||= !known || waysOf(known) !== waysOf(advert);
     this.learned.set(origin, advert);
     this.documents.set('advert', origin, advert);
     return advert;
-  }
-
-  /** Peers are trusted to relay honestly, within the registry and within `serves` where that is set. */
-  private limit({ id, serves }: Relay, advert: Advert): Advert | undefined {
-    const { registry, neighbours } = this.settings;
-    const { origin } = advert;
-    const from = { id, serves };
-    if (serves && origin !== id && !serves.includes(prefixOf(origin))) return undefined;
-    if (registry && this.settings.role === 'gateway' && !registry.hasGateway(origin)) {
-      if (this.disputes.size >= MAX_GATEWAYS && !this.disputes.get(origin)) return undefined;
-      const claims = [`${origin} ${origin}`];
-      this.disputes.set(origin, { from, given: advert, claims, isStranger: !this.learned.has(origin) });
-      this.alert([...this.refusedClaims, ...claims]);
-      return undefined;
-    }
-    const bounds = [serves, neighbours.find((each) => each.id === origin)?.serves];
-    const refused: string[] = [];
-    const branches = advert.branches.flatMap((branch) => {
-      if (bounds.some((prefixes) => prefixes && !prefixes.includes(prefixOf(branch.id)))) {
-        refused.push(`${origin} ${branch.id}`);
-        return [];
-      }
-      const claims: string[] = [];
-      const limited = [...bounds, registry && grantedPrefixes(branch.id, [], registry)].reduce(
-        (kept, prefixes) => (prefixes ? limitClaims(kept, { prefixes, registry }, claims) : kept),
-        branch,
-      );
-      refused.push(...claims.map((claim) => `${branch.id} ${claim}`));
-      return [limited];
-    });
-    if (refused.length === 0) this.disputes.set(origin, undefined);
-    else this.disputes.set(origin, { from, given: advert, claims: refused, isStranger: false });
-    return { ...advert, branches };
   }
 
   private alert(refused: readonly string[]): void {

@@ -1,8 +1,6 @@
-import type { NeighbourSettings } from '../config/index.js';
 import type { Documents } from '../journal/index.js';
 import type { Advert } from '../routing/index.js';
-
-export type Relay = Pick<NeighbourSettings, 'id' | 'serves'>;
+import type { Relay } from './judge-advert.js';
 
 /** An advert that was refused or cut, kept as it came, since a reload may let more of it stand. */
 export interface Dispute {
@@ -22,8 +20,15 @@ export interface Dispute {
 export class Disputes {
   private readonly byOrigin: Map<string, Dispute>;
 
-  constructor(private readonly documents: Documents) {
+  constructor(
+    private readonly documents: Documents,
+    private readonly learned: ReadonlyMap<string, Advert>,
+  ) {
     this.byOrigin = new Map(documents.all<Dispute>('dispute').map((each) => [each.given.origin, each]));
+    // Its advert was damaged, or has been replaced by a release that kept no disputes.
+    for (const [origin, { given }] of this.byOrigin) {
+      if (given.sequence < (learned.get(origin)?.sequence ?? Infinity)) this.set(origin, undefined);
+    }
   }
 
   get size(): number {
@@ -48,11 +53,11 @@ export class Disputes {
   }
 
   /** The claims of those that any chain of links leads to from `own`. Other strangers are forgotten. */
-  review(own: Advert, learned: ReadonlyMap<string, Advert>): string[] {
+  review(own: Advert): string[] {
     if (this.size === 0) return [];
     const linked = new Set(own.links.map(({ to }) => to));
     for (const origin of linked) {
-      const advert = this.get(origin)?.given ?? learned.get(origin);
+      const advert = this.get(origin)?.given ?? this.learned.get(origin);
       for (const { to } of advert?.links ?? []) linked.add(to);
     }
     for (const [origin, { isStranger }] of this.byOrigin) {

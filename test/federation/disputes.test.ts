@@ -87,3 +87,12 @@ test('an advert may have more refused claims than a call takes arguments', () =>
   node.hear(advert('VT_GEMS', ['RJ_GEMS'], branches));
   expect(node.atlas.refusedClaims.size).toBe(200_000);
 });
+
+test('a retired Gateway raises no alert at later reloads and starts', () => {
+  const node = withCutAdvert();
+  node.alerts = [];
+  node.reload(settings(['WS_GEMS'], ['WS']));
+  expect(node.alerts).toEqual([]);
+  node.start(settings(['WS_GEMS'], ['WS']));
+  expect(node.alerts).toEqual([]);
+});
