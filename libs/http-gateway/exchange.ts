@@ -52,9 +52,10 @@ export class Exchange implements Dispatcher.DispatchHandler {
   private held: { head: ResponseHead; conversion: Conversion; chunks: Buffer[]; bytes: number } | undefined;
   private isReceived = false;
   private isOver = false;
-  /** In the turn of the event loop in which a response begins, its first bytes wait here, as they may be all of it. */
+  /** It is the turn of the event loop in which the response begins. */
   private isGathering = false;
-  private firstBytes: Buffer | undefined;
+  /** The first bytes of that turn, as they may be all of the body. Or a whole converted body. */
+  private unsent: Buffer | undefined;
 
   constructor(
     private readonly plan: Plan,
@@ -104,11 +105,11 @@ export class Exchange implements Dispatcher.DispatchHandler {
       if (held.bytes <= MAX_CONVERTED_BYTES) return;
       return this.fail(new Problem(502, `the response is over the ${MAX_CONVERTED_BYTES} bytes that can be converted`));
     }
-    if (this.isGathering && !this.firstBytes) {
-      this.firstBytes = chunk;
+    if (this.isGathering && !this.unsent) {
+      this.unsent = chunk;
       return;
     }
-    this.writeFirstBytes();
+    this.writeUnsent();
     if (!this.isGathering) this.timer.refresh();
     if (reply.raw.write(chunk) || reply.raw.writableLength < MAX_UNSENT_BYTES) return;
     controller.pause();
@@ -117,7 +118,7 @@ export class Exchange implements Dispatcher.DispatchHandler {
 
   onResponseEnd(): void {
     this.isReceived = true;
-    if (this.held) this.firstBytes = this.convertResponse(this.held.head, this.held.conversion, this.held.chunks);
+    if (this.held) this.unsent = this.convertResponse(this.held.head, this.held.conversion, this.held.chunks);
     if (!this.isOver && !this.isGathering) this.finish();
   }
 
@@ -204,7 +205,7 @@ export class Exchange implements Dispatcher.DispatchHandler {
 
   private keepStreaming(): void {
     // Even with no bytes, since a stream of events may be quiet for long. flushHeaders would send the head as UTF-8.
-    this.writeFirstBytes();
+    this.writeUnsent();
     this.watchForStall();
   }
 
@@ -214,14 +215,14 @@ export class Exchange implements Dispatcher.DispatchHandler {
     this.timer = setTimeout(stall, this.settings.limits.httpTimeoutMs);
   }
 
-  private writeFirstBytes(): void {
-    if (this.firstBytes !== NOTHING) this.reply.raw.write(this.firstBytes ?? NOTHING);
-    this.firstBytes = NOTHING;
+  private writeUnsent(): void {
+    if (this.unsent !== NOTHING) this.reply.raw.write(this.unsent ?? NOTHING);
+    this.unsent = NOTHING;
   }
 
   private finish(): void {
-    discardRest(this.reply.request.raw);
-    this.writeRest(this.firstBytes);
+    discardRest(this.reply);
+    this.writeRest(this.unsent);
   }
 
   private writeRest(rest: Buffer | undefined): void {

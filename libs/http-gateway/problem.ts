@@ -48,7 +48,7 @@ export function sendProblem(reply: FastifyReply, node: string, problem: Problem)
   reply.request.problem = problem.message;
   reply.code(problem.statusCode).headers(problem.headers);
   reply.type(MEDIA_TYPE).send(Buffer.from(documentOf(node, problem)));
-  discardRest(reply.request.raw);
+  discardRest(reply);
 }
 
 /** A whole response, for a connection that has no request to answer. */
@@ -59,12 +59,12 @@ export function rawProblem(node: string, problem: Problem): string {
 }
 
 /** RFC 9112 §9.6: a client that is still sending would lose its answer to a reset, so the close comes a while later. */
-export function discardRest(request: IncomingMessage): void {
+export function discardRest({ request: { raw: request }, raw: response }: FastifyReply): void {
   if (request.complete) return;
   const { socket } = request;
-  const timer = setTimeout(() => request.complete || socket.destroy(), LINGER_MS).unref();
   // Unlike resume(), a listener takes effect even if a reader has yet to let go of the stream.
-  request.once('end', () => clearTimeout(timer)).on('data', () => {});
+  request.on('data', () => {});
+  response.once('finish', () => setTimeout(() => request.complete || socket.destroy(), LINGER_MS).unref());
 }
 
 /** RFC 9457, with the node that gave the answer. */

@@ -50,7 +50,11 @@ export class Servers {
       server.on('connection', (socket: Duplex) => {
         this.sockets.add(socket.once('close', () => this.sockets.delete(socket)));
       });
-      server.on('clientError', (error, socket) => this.dismiss(error, socket as Socket));
+      server.on('clientError', (error: NodeJS.ErrnoException, socket: Socket) => {
+        const pipeline = error.code === 'ERR_HTTP_REQUEST_TIMEOUT' && this.pipelines.get(socket);
+        if (pipeline) pipeline.reconsider(server.requestTimeout, () => this.dismiss(error, socket));
+        else this.dismiss(error, socket);
+      });
       await this.doors.listen(server, url);
     }
   }
@@ -74,19 +78,19 @@ export class Servers {
    * find the processor's caches cold. A pipelined one waits for its connection, since only then can it hear of its loss.
    */
   private takeInTurn(request: IncomingMessage, response: ServerResponse): void {
-    if (response.socket) return void setImmediate(this.onRequest, request, response);
+    const start = () => void setImmediate(this.onRequest, request, response);
     const { socket } = request;
-    const pipeline = this.pipelines.get(socket) ?? new Pipeline(socket);
+    const pipeline = this.pipelines.get(socket) ?? (response.socket ? undefined : new Pipeline(socket));
+    if (!pipeline) return start();
     this.pipelines.set(socket, pipeline);
-    pipeline.add(request, response, () => this.takeInTurn(request, response));
+    pipeline.add(request, response, start);
     if (pipeline.length === MAX_PIPELINED_REQUESTS + 1) {
       this.dismiss(new Error(`more than ${MAX_PIPELINED_REQUESTS} requests are pipelined`), socket);
     }
   }
 
-  /** For failed handshakes, and for whatever never became a request. */
+  /** For a fault of the connection: in its handshake, in its HTTP, or in how slowly or how far ahead it sends. */
   private dismiss({ code = '', message }: NodeJS.ErrnoException, socket: Socket & { _httpMessage?: ServerResponse }) {
-    if (code === 'ERR_HTTP_REQUEST_TIMEOUT' && this.pipelines.get(socket)?.excusesLateness()) return;
     const answer =
       CLIENT_ERRORS[code] ?? (code.startsWith('HPE_') ? [400, 'the request is not valid HTTP'] : undefined);
     // Node's own handler reads this field too: an answer must not land inside a response.

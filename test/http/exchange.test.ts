@@ -1,4 +1,5 @@
-import { Writable } from 'node:stream';
+import { once } from 'node:events';
+import { PassThrough, Writable } from 'node:stream';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 import { systemClock } from '../../libs/clock/index.js';
 import { Exchange } from '../../libs/http-gateway/exchange.js';
@@ -10,9 +11,10 @@ beforeEach(() => vi.useFakeTimers());
 afterEach(() => vi.useRealTimers());
 
 /** With no socket, since the kernel's buffers would take most of the largest body that can be converted. */
-async function answerSlowCaller(bytesPerSecond) {
+async function answerSlowCaller(bytesPerSecond, incoming = { complete: true }) {
   const raw = new Writable({ write: (chunk, _, done) => setTimeout(done, (1000 * chunk.length) / bytesPerSecond) });
-  const request = { socket: {}, raw: { complete: true }, method: 'GET' };
+  incoming.socket = { destroy: () => raw.destroy() };
+  const request = { socket: {}, raw: incoming, method: 'GET' };
   const upstream = { basePath: '', pool: { dispatch() {} }, answered() {} };
   const adapter = { resource: '/', adaptRequest() {}, adaptResponse: () => ({ convert: () => BODY }) };
   const plan = { call: { path: [] }, upstreams: [upstream].values(), adapter, timeoutMs: TIMEOUT_MS, release() {} };
@@ -30,4 +32,12 @@ test('a converted response may take as long as it keeps moving', async () => {
 
 test('a converted response that stands still is broken off', async () => {
   expect(await answerSlowCaller(1000)).toEqual([false, 'the response stalled']);
+});
+
+test('a caller that is still sending is read from at once, and is not cut off while it reads', async () => {
+  const incoming = new PassThrough();
+  const startedAt = Date.now();
+  const waitedMs = once(incoming, 'resume').then(() => Date.now() - startedAt);
+  expect(await answerSlowCaller(20_000, incoming)).toEqual([true, undefined]);
+  expect(await waitedMs).toBeLessThan(100);
 });

@@ -5,7 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { createTestAuthority, hashPassword } from '../../libs/security/index.js';
 import { until, useRegion } from '../support/region.js';
-import { answerTo, backend, call, expectProblem, FILING, open, SCHEMES, talk, untilStatus } from './web.js';
+import { answerTo, backend, call, dial, expectProblem, FILING, open, SCHEMES, talk, untilStatus } from './web.js';
 
 async function edgeWith(region, keys, config = {}) {
   const services = { [FILING]: { allow: '*', ...keys } };
@@ -107,9 +107,15 @@ test('a pipelined request is not blamed for the time that it was left unread', a
   const edge = await edgeWith(region, { backends: service.url }, { limits: { httpTimeout: '1s' } });
   const head = (line) => `${line} HTTP/1.1\r\nHost: a\r\n`;
   const requests = `${head(`GET ${FILING}/drip`)}\r\n${head(`POST ${FILING}`)}Content-Length: 4\r\n\r\nplan${head('GET /')}`;
-  expect(await talk(edge, 'RJ_JAL', requests)).toMatch(
-    /^HTTP\/1.1 200.*\nz\r.*HTTP\/1.1 200.*Connection: close.*plan/s,
-  );
+  const socket = await dial(edge, 'RJ_JAL');
+  socket.write(requests);
+  const patient = buffer(socket).then(String);
+  const unfinished = talk(edge, 'RJ_JAL', requests);
+  await until(() => service.seen.length === 4, 'the waiting requests are handled');
+  socket.write('Connection: close\r\n\r\n');
+  const statusesOf = (text) => text.match(/(?<=HTTP\/1.1 )\d+/g);
+  expect(statusesOf(await patient)).toEqual(['200', '200', '404']);
+  expect(statusesOf(await unfinished)).toEqual(['200', '200', '408']);
 });
 
 test('a password logs a participant in, for services and for messaging', async () => {
