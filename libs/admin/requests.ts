@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import type { DeadLetterFilter } from '../broker/index.js';
 import { Problem } from '../http-gateway/index.js';
-import { canonicalName, FAILURES, isIdentifier, parseMailbox, quote } from '../swim/index.js';
+import { describeIssue } from '../schema/index.js';
+import { canonicalName, FAILURES, isIdentifier, parseMailbox } from '../swim/index.js';
 
 const MAX_TEXT_CHARACTERS = 1024;
 const MAX_QUEUES = 50_000;
@@ -59,7 +60,5 @@ export function readQuery<Query>(schema: z.ZodType<Query>, query: unknown): Quer
 export function read<Value>(schema: z.ZodType<Value>, given: unknown): Value {
   const { success, data, error } = schema.safeParse(given);
   if (success) return data;
-  const issue = error.issues[0]!;
-  const cause = issue.code === 'unrecognized_keys' ? `${quote(issue.keys[0]!)} is not known here` : issue.message;
-  throw new Problem(400, issue.path.length > 0 ? `${issue.path.join('.')}: ${cause}` : cause);
+  throw new Problem(400, describeIssue(error));
 }

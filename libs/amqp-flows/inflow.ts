@@ -8,15 +8,10 @@ import {
 } from '../amqp/index.js';
 import type { Broker } from '../broker/index.js';
 import { Condition } from '../swim/index.js';
+import { amqpErrorOf, type Objection } from './objection.js';
 
 /** A neighbour's credit must cover a long round trip; the bytes in flight are bounded apart from it. */
 const CREDIT = { participant: 4096, neighbour: 16_384 };
-
-/** Why a message was not taken. */
-export interface Objection {
-  condition: string;
-  message: string;
-}
 
 export type Take = (bytes: Buffer, answer: (objection?: Objection) => void, transactionId?: string) => void;
 
@@ -97,12 +92,12 @@ export class Inflow implements ReceiverHandler {
     this.grantCredit(leastCredit);
   }
 
-  private refuse(delivery: IncomingDelivery, { condition, message }: Objection): void {
-    const error = { condition, description: message };
+  private refuse(delivery: IncomingDelivery, objection: Objection): void {
+    const error = amqpErrorOf(objection);
     // A sender that wants no outcomes can be told only by a detach.
     if (delivery.presettled) this.link.close(error);
     // The copy is not at fault, so the neighbour keeps it.
-    else if (this.sender === 'neighbour' && condition === Condition.resourceLimit) delivery.settle(RELEASED);
+    else if (this.sender === 'neighbour' && error.condition === Condition.resourceLimit) delivery.settle(RELEASED);
     else delivery.settle({ kind: 'rejected', error });
   }
 }

@@ -10,7 +10,7 @@ import type { Consumer, Outlet, Settlement, Ticket } from '../broker/index.js';
 import type { Writer } from '../encoding/index.js';
 import { type Envelope, type Hop, writeHead } from '../message/index.js';
 import { Condition, type Refusal } from '../swim/index.js';
-import type { Objection } from './inflow.js';
+import { amqpErrorOf, type Objection } from './objection.js';
 
 export const UNKNOWN_TRANSACTION: Objection = {
   condition: ErrorCondition.unknownTransaction,
@@ -60,8 +60,8 @@ export class Outflow implements Outlet, SenderHandler<Ticket> {
     this.link.idle();
   }
 
-  end({ condition, message }: Refusal): void {
-    this.link.close({ condition, description: message });
+  end(refusal: Refusal): void {
+    this.link.close(amqpErrorOf(refusal));
   }
 
   sendable(): void {
@@ -99,7 +99,7 @@ export class Outflow implements Outlet, SenderHandler<Ticket> {
       undo: () => leave(enlistment.fallback, false),
     });
     if (!objection) enlistments.set(ticket, enlistment);
-    return objection && { condition: objection.condition, description: objection.message };
+    return objection && amqpErrorOf(objection);
   }
 
   /** The consumer outlasts the link while a transaction holds any of its messages, which nobody else may then get. */

@@ -1,5 +1,5 @@
 import type { AmqpError, Connection, ConnectionHandler, Receiver, Sender, Terminus } from '../amqp/index.js';
-import { Flows, UNKNOWN_TRANSACTION } from '../amqp-flows/index.js';
+import { amqpErrorOf, Flows, UNKNOWN_TRANSACTION } from '../amqp-flows/index.js';
 import type { Broker, Client, Ticket } from '../broker/index.js';
 import { Condition, quote, Refusal } from '../swim/index.js';
 import type { Log } from '../telemetry/index.js';
@@ -40,7 +40,7 @@ export class ClientConnection implements ConnectionHandler {
     const { place, client, connection } = this;
     if (place instanceof Refusal) {
       this.log.warn({ cause: place.message }, 'connection refused');
-      return connection.close({ condition: place.condition, description: place.message });
+      return connection.close(amqpErrorOf(place));
     }
     client.session = `amqp ${client.name} ${connection.remote.containerId}`;
     this.log.debug('connected');
@@ -134,7 +134,7 @@ export class ClientConnection implements ConnectionHandler {
       release();
       if (!(error instanceof Refusal)) throw error;
       this.log.warn({ audit: true, cause: error.message }, 'link refused');
-      link.refuse({ condition: error.condition, description: error.message });
+      link.refuse(amqpErrorOf(error));
     }
   }
 

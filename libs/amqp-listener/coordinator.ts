@@ -5,7 +5,7 @@ import {
   type Receiver,
   readTransactionRequest,
 } from '../amqp/index.js';
-import { type Objection, UNKNOWN_TRANSACTION } from '../amqp-flows/index.js';
+import { amqpErrorOf, type Objection, UNKNOWN_TRANSACTION } from '../amqp-flows/index.js';
 import { DecodeError } from '../encoding/index.js';
 import { Condition, Refusal } from '../swim/index.js';
 import type { Log } from '../telemetry/index.js';
@@ -97,8 +97,8 @@ export class Coordinator {
 }
 
 /** §4.2: by a detach if the source cannot take a rejection. Proton and Qpid JMS list no outcomes, yet take one. */
-function refuse(link: Receiver, delivery: IncomingDelivery, { condition, message }: Objection): void {
-  const error = { condition, description: message };
+function refuse(link: Receiver, delivery: IncomingDelivery, objection: Objection): void {
+  const error = amqpErrorOf(objection);
   const outcomes = link.source?.outcomes ?? [];
   if (delivery.presettled || (outcomes.length > 0 && !outcomes.includes('amqp:rejected:list'))) link.close(error);
   else delivery.settle({ kind: 'rejected', error });

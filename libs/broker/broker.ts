@@ -6,7 +6,8 @@ import type { Router } from '../routing/index.js';
 import { type Levels, Refusal, stamper } from '../swim/index.js';
 import type { Log } from '../telemetry/index.js';
 import { admitSubmission, type Inlet, openInlet } from './admit.js';
-import { admitForeign, admitForwarded } from './admit-forwarded.js';
+import { admitForeign } from './admit-foreign.js';
+import { admitForwarded } from './admit-forwarded.js';
 import { Allowances } from './allowances.js';
 import { Bindings } from './bindings.js';
 import { type Answer, Commits } from './commit.js';
@@ -102,6 +103,7 @@ export class Broker {
    */
   transact(sender: Client, envelopes: readonly Envelope[], alongside: () => void, done: () => void): void {
     if (envelopes.length > 0) this.commits.checkRoom(false);
+    // Routing may refuse too, so it is tried first.
     for (const envelope of envelopes) this.routes.of(envelope, undefined);
     this.context.journal.marks.keeping(() => {
       for (const envelope of envelopes) this.take(envelope, undefined, undefined, sender.session);

@@ -9,7 +9,8 @@ import type {
   RawServerDefault,
 } from 'fastify';
 import { z } from 'zod';
-import { Condition, quote, Refusal } from '../swim/index.js';
+import { describeIssue } from '../schema/index.js';
+import { Condition, Refusal } from '../swim/index.js';
 
 const MAX_WAIT_SECONDS = 60;
 const MAX_LOCK_SECONDS = 3600;
@@ -47,10 +48,7 @@ export const compileValidator: FastifySchemaCompiler<z.ZodType> =
   (data) => {
     const result = schema.safeParse(data);
     if (result.success) return { value: result.data };
-    const issue = result.error.issues[0]!;
-    const cause = issue.code === 'unrecognized_keys' ? `${quote(issue.keys[0]!)} is not known here` : issue.message;
-    const place = issue.path.length > 0 ? `${quote(issue.path.join('.'))}: ` : '';
-    return { error: new Refusal(Condition.invalidField, place + cause) };
+    return { error: new Refusal(Condition.invalidField, describeIssue(result.error)) };
   };
 
 /** A route's schema as JSON Schema. */

@@ -21,7 +21,7 @@ export interface CommitListener {
   failed(cause: Error): void;
 }
 
-/** Group commit with no timer: the first waiting change starts a commit, and what comes meanwhile is the next. */
+/** Group commit: the first change that somebody waits for starts a commit at once, and what comes meanwhile is the next. */
 export class Committer {
   /** Why the last commit failed, until one succeeds. */
   failure: Error | undefined;
@@ -112,33 +112,5 @@ export class Committer {
     for (const contributor of this.contributors) contributor.finish(true);
     this.listener?.succeeded();
     for (const action of waiting) action();
-  }
-}
-
-/** The things whose records are out of date, kept until a commit that holds them has succeeded. */
-export class Outdated<T> {
-  private waiting = new Set<T>();
-  private writing = new Set<T>();
-  /** The same one is mostly added many times in a row. */
-  private latest: T | undefined;
-
-  add(item: T): void {
-    if (item !== this.latest) this.waiting.add(item);
-    this.latest = item;
-  }
-
-  has(item: T): boolean {
-    return this.waiting.has(item) || this.writing.has(item);
-  }
-
-  collect(): ReadonlySet<T> {
-    this.latest = undefined;
-    [this.waiting, this.writing] = [this.writing, this.waiting];
-    return this.writing;
-  }
-
-  finish(succeeded: boolean): void {
-    if (!succeeded) for (const item of this.writing) this.waiting.add(item);
-    this.writing.clear();
   }
 }

@@ -8,6 +8,8 @@ const DELAY_MS = 1000;
 /** A few batches a commit, so that it never holds up much. */
 const BUDGET_PER_COMMIT = 256;
 const COST = { rows: 1, bodies: 32 };
+/** A batch is sparse with under this share left, if it is large enough for that to matter. */
+const SPARSE = { share: 1 / 4, overBytes: 8192, overRows: 16 };
 
 /** The two ways to make a batch smaller. Each has it written again. */
 export interface Shrinker<Destination> {
@@ -61,9 +63,9 @@ export class Compactor<Destination> {
 }
 
 function hasSparseBodies({ liveBytes, storedBytes }: Batch<unknown>): boolean {
-  return storedBytes > 8192 && liveBytes * 4 < storedBytes;
+  return storedBytes > SPARSE.overBytes && liveBytes < storedBytes * SPARSE.share;
 }
 
 function hasSparseRows({ liveCount, rowCount }: Batch<unknown>): boolean {
-  return rowCount > 16 && liveCount * 4 < rowCount;
+  return rowCount > SPARSE.overRows && liveCount < rowCount * SPARSE.share;
 }

@@ -5,8 +5,9 @@ import { Accounts } from './accounts.js';
 import { Batch, MAX_SLOTS, ROW_BYTES, type Terms } from './batch.js';
 import { BODIES, BodiesWriter, wrapDamaged } from './bodies.js';
 import { BodyCache } from './body-cache.js';
-import { type Committer, type Contributor, Outdated } from './committer.js';
+import type { Committer, Contributor } from './committer.js';
 import { Compactor } from './compactor.js';
+import { Outdated } from './outdated.js';
 import { type Change, type Store, seal, serialKey, unseal } from './store.js';
 
 /** One message on its way to one destination: its batch and its slot there. Later copies have higher numbers. */
@@ -21,6 +22,8 @@ const SLOTS = MAX_SLOTS + 1;
 const FULL_BATCH = { bytes: 256 * 1024, rows: 1024 };
 /** A batch under this size is written again with the next commit's messages, so a trickle makes few records. */
 const SMALL_BATCH = { bytes: 16 * 1024, rows: 128 };
+/** A guess at what a stored message takes beyond its size on arrival. */
+const SLOT_SPARE_BYTES = 128;
 
 export const slotOf = (copy: Copy): number => copy & MAX_SLOTS;
 
@@ -192,7 +195,7 @@ export class Copies<Destination> implements Contributor {
   collect(changes: Change[]): void {
     const outdated = this.outdatedBodies.collect();
     const rewritten = [...outdated].filter((batch) => batch.liveCount > 0);
-    this.writer.begin(rewritten.reduce((bytes, batch) => bytes + batch.liveBytes + 128 * batch.count, 0));
+    this.writer.begin(rewritten.reduce((bytes, batch) => bytes + batch.liveBytes + SLOT_SPARE_BYTES * batch.count, 0));
     for (const batch of rewritten) {
       changes.push({ key: serialKey(BODIES, batch.id), value: this.writer.write(batch.envelopes!) });
       this.storedBytes -= batch.storedBytes - batch.liveBytes;

@@ -1,4 +1,5 @@
-import { type Committer, type Contributor, Outdated } from './committer.js';
+import type { Committer, Contributor } from './committer.js';
+import { Outdated } from './outdated.js';
 import { type Change, type Store, seal, unseal } from './store.js';
 
 const PREFIX = 'document:';

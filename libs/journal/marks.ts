@@ -1,7 +1,8 @@
 import { hash } from 'node:crypto';
 import type { Clock } from '../clock/index.js';
-import { type Committer, type Contributor, Outdated } from './committer.js';
+import type { Committer, Contributor } from './committer.js';
 import { MARK_WORDS, MARKS_PER_PAGE, MarkTable, pageNumberOf, placeOf, SECOND } from './mark-table.js';
+import { Outdated } from './outdated.js';
 import { type Change, type Store, seal, serialKey, unseal } from './store.js';
 
 const PREFIX = 'marks:';

@@ -1,5 +1,5 @@
 import type { AmqpError, Receiver, Sender } from '../../amqp/index.js';
-import type { Inflow } from '../../amqp-flows/index.js';
+import { amqpErrorOf, type Inflow } from '../../amqp-flows/index.js';
 import type { Timer } from '../../clock/index.js';
 import type { ForeignSettings } from '../../config/index.js';
 import { type Envelope, HOP_ALLOWANCE_BYTES } from '../../message/index.js';
@@ -60,7 +60,7 @@ export class ForeignLink extends Link {
       inflow.grantCredit();
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
-      link.refuse({ condition: error.condition, description: error.message });
+      link.refuse(amqpErrorOf(error));
     }
   }
 
@@ -85,7 +85,7 @@ export class ForeignLink extends Link {
       isSplit: false,
       put: (parcel) => handover.transfer(link, parcel),
       idle: () => link.idle(),
-      end: ({ condition, message }) => link.close({ condition, description: message }),
+      end: (refusal) => link.close(amqpErrorOf(refusal)),
     });
     link.accept({
       sendable: () => handover.wake(),

@@ -1,4 +1,5 @@
 import type { AmqpError, Connection, LinkEnd, Sender } from '../../amqp/index.js';
+import { amqpErrorOf } from '../../amqp-flows/index.js';
 import type { Clock, Timer } from '../../clock/index.js';
 import type { ForeignSettings } from '../../config/index.js';
 import type { Hop } from '../../message/index.js';
@@ -71,8 +72,8 @@ export class Targets implements Way {
     this.flush(target);
   }
 
-  end({ condition, message }: Refusal): void {
-    this.connection.close({ condition, description: message });
+  end(refusal: Refusal): void {
+    this.connection.close(amqpErrorOf(refusal));
   }
 
   close(): void {
