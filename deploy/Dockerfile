@@ -1,5 +1,5 @@
 # From the root of the checkout: docker build --file deploy/Dockerfile --tag swim-ems .
-ARG NODE_IMAGE=node:24-bookworm-slim
+ARG NODE_IMAGE=node:26-bookworm-slim
 
 FROM ${NODE_IMAGE} AS build
 WORKDIR /build

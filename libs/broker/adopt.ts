@@ -18,7 +18,7 @@ export async function adopt(broker: Broker, memberId: string, theirs: Journal<De
   });
 
   const mover = new Mover(broker, memberId, theirs);
-  for (let next = 0; next < messages.length; ) {
+  for (let next = 0; next < messages.length;) {
     const start = next;
     do {
       const copies = messages[next++]!;

@@ -103,7 +103,7 @@ export class Queue {
       const list = this.lists[priority];
       if (!list || list.isEmpty) continue;
       for (const taker of takers) while (taker.isPreferred && taker.step(priority));
-      for (let refusals = 0; !list.isEmpty && refusals < takers.length; ) {
+      for (let refusals = 0; !list.isEmpty && refusals < takers.length;) {
         this.turn = (this.turn + 1) % takers.length;
         refusals = takers[this.turn]!.step(priority) ? 0 : refusals + 1;
       }

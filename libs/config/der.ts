@@ -12,7 +12,7 @@ export interface Element {
 
 /** The values that stand one after another in these bytes. Throws if one is cut short. */
 export function* elementsOf(bytes: Buffer): Generator<Element> {
-  for (let at = 0; at < bytes.length; ) {
+  for (let at = 0; at < bytes.length;) {
     const first = bytes.readUInt8(at + 1);
     const lengthBytes = first < 0x80 ? 0 : first - 0x80;
     const start = at + 2 + lengthBytes;

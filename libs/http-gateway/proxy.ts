@@ -1,7 +1,6 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { fastifyHttpProxy } from '@fastify/http-proxy';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
-import type { Dispatcher } from 'undici';
 import type { Exchange, ResponseHead } from './exchange.js';
 
 type Admitted = Exchange | undefined;
@@ -30,7 +29,7 @@ export function registerProxy(
 
   app.register(fastifyHttpProxy, {
     upstream: 'http://upstream.invalid',
-    undici: { request: request as unknown as Dispatcher['request'] },
+    undici: { request: request as never },
     disableRequestLogging: true,
     // Its default repeats a GET that got 503 ten times, at every hop.
     retryDelay: () => null,

@@ -44,7 +44,7 @@ export class BodiesWriter {
 /** The messages of a bodies record that are still wanted, by slot. One that is damaged or missing is marked so. */
 export function readBodies(record: Buffer, slotCount: number, isWanted: (slot: number) => boolean): Envelope[] {
   const envelopes = new Array<Envelope>(slotCount);
-  for (let at = 0; at + ENTRY_BYTES <= record.length; ) {
+  for (let at = 0; at + ENTRY_BYTES <= record.length;) {
     const slot = record.readUInt32BE(at);
     const expected = record.readUInt32BE(at + 12);
     const headAt = at + ENTRY_BYTES;

@@ -225,7 +225,7 @@ function forEachEntry(
   const end = page.readUInt32BE(Page.entriesEnd);
   const labels: string[] = JSON.parse(page.toString('utf8', end));
   const label = (at: number) => labels[page.readUInt16BE(at)]!;
-  for (let at = HEADER_BYTES; at < end; ) {
+  for (let at = HEADER_BYTES; at < end;) {
     if (page[at] === kind) visit(page, at, label);
     if (page[at] === ENDING) at += ENDING_BYTES;
     else {

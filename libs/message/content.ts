@@ -12,7 +12,7 @@ export interface Content {
 /** What a body holds, for protocols that carry only bytes. Several data sections are joined. */
 export function contentOf(body: Buffer): Content {
   const parts: Buffer[] = [];
-  for (const reader = new Reader(body); reader.at < reader.end; ) {
+  for (const reader = new Reader(body); reader.at < reader.end;) {
     if (takeSection(reader) === Section.footer) {
       reader.skip();
       continue;
@@ -42,7 +42,7 @@ export function idOf(envelope: Envelope, field: 'message-id' | 'correlation-id')
 export function entriesOf({ bytes, keptSpans, addedEntries = [] }: Envelope): [key: string, value: string][] {
   const entries: [string, string][] = [];
   for (let i = 0; i < keptSpans.length; i += 2) {
-    for (const reader = new Reader(bytes, keptSpans[i], keptSpans[i + 1]); reader.at < reader.end; ) {
+    for (const reader = new Reader(bytes, keptSpans[i], keptSpans[i + 1]); reader.at < reader.end;) {
       const key = reader.text();
       const values = reader.scalars().filter((value) => value !== undefined && value !== null);
       if (values.length > 0) entries.push([key, values.join(',')]);

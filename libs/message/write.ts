@@ -124,7 +124,7 @@ function writeNotes(writer: Writer, envelope: Envelope, notes: Readonly<Record<s
   writer.descriptor(Section.messageAnnotations);
   const map = writer.open(Code.map32);
   let entryCount = 0;
-  for (const entries = envelope.annotations(); entries.at < entries.end; ) {
+  for (const entries = envelope.annotations(); entries.at < entries.end;) {
     const entryAt = entries.at;
     const key = entries.scalar();
     entries.skip();

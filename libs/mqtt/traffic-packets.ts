@@ -89,7 +89,7 @@ export function readProperties(fields: Fields, of: 'PUBLISH' | 'a will'): Proper
     throw new Objection(Reason.packetTooLarge, `the properties take more than ${MAX_PROPERTY_BYTES} bytes`);
   }
   const end = fields.at + byteCount;
-  for (const seen: number[] = []; fields.at < end; ) {
+  for (const seen: number[] = []; fields.at < end;) {
     const code = fields.byte();
     if (code === Property.user) {
       properties.userProperties ??= [];

@@ -1,7 +1,7 @@
 /** The first index that passes a test which all later ones pass too, or else `length`. */
 export function firstPassing(length: number, test: (index: number) => boolean): number {
   let low = 0;
-  for (let high = length; low < high; ) {
+  for (let high = length; low < high;) {
     const middle = (low + high) >>> 1;
     if (test(middle)) high = middle;
     else low = middle + 1;

@@ -111,7 +111,7 @@ export class ScriptedPeer {
     const bytes = Buffer.concat(this.writes.slice(this.#readCount).flat());
     this.#readCount = this.writes.length;
     const found = [];
-    for (let at = 0; at < bytes.length; ) {
+    for (let at = 0; at < bytes.length;) {
       const isHeader = bytes.toString('latin1', at, at + 4) === 'AMQP';
       const size = isHeader ? 8 : bytes.readUInt32BE(at);
       found.push(isHeader ? { is: bytes[at + 4] ? 'sasl-header' : 'header' } : decode(bytes.subarray(at, at + size)));

@@ -64,7 +64,7 @@ export function anyValue(random, depth = 0) {
 /** Replaces one value, at any depth, in a run of AMQP values. Every size and count stays right. */
 export function reshape(random, run) {
   const values = [];
-  for (const reader = new Reader(run); reader.at < reader.end; ) {
+  for (const reader = new Reader(run); reader.at < reader.end;) {
     const { at } = reader;
     reader.skip();
     values.push(run.subarray(at, reader.at));

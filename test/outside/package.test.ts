@@ -36,7 +36,7 @@ test.each([
   ['a git URL', gitUrl],
 ])('installed from %s, the demo passes and the client has its types', INSTALLING, async (_, origin) => {
   const project = dirname(write(`${origin.name}/package.json`, '{ "type": "module" }'));
-  await run(project, 'npm', 'install', '--no-audit', '--no-fund', await origin(), '@types/node@20');
+  await run(project, 'npm', 'install', '--no-audit', '--no-fund', await origin(), '@types/node@26');
   const demo = await run(project, 'node_modules/.bin/swim-ems', 'demo', '--once', '--free-ports');
   expect(demo).toContain('All scenarios held.');
   for (const path of ['config/schema/edge.json', 'deploy/monitoring/alerts.yaml', 'dist/apps/console/index.html']) {

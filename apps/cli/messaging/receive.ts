@@ -44,7 +44,7 @@ async function copy(messages: Messages, output: Output, { count, wait }: Receive
   const progress = new Progress('Received');
   const waitMs = wait === undefined ? undefined : Math.max(MIN_WAIT_MS, 1000 * wait);
   try {
-    for (let left = count ?? Number.POSITIVE_INFINITY; left > 0; ) {
+    for (let left = count ?? Number.POSITIVE_INFINITY; left > 0;) {
       const batch: Received[] = [];
       while (batch.length < Math.min(left, MAX_BATCH_MESSAGES)) {
         const message = await messages.take(batch.length === 0 ? waitMs : 0);

@@ -81,7 +81,7 @@ export class Member {
   /** Passes on each record of marks, and each change to one, once it is as durable as the messages that it marks. */
   async shareMarks(signal: AbortSignal, learn: (key: string, record: Buffer) => void): Promise<never> {
     const { server } = this;
-    for (let position = '0'; ; ) {
+    for (let position = '0'; ;) {
       const records = await server.persist(signal, () =>
         server.write<[Buffer, Buffer, Buffer][]>('readMarks', this.keys, [position, MARK_RECORDS_PER_READ]),
       );

@@ -23,7 +23,7 @@ export class RedisStore implements Store {
     // HSCAN cannot bound the size of its replies, and a record may hold megabytes.
     const all = await this.persist(() => server.attempt((redis) => redis.hkeys(this.records)));
     const keys = all.filter((key) => key.startsWith(prefix)).sort();
-    for (let at = 0; at < keys.length; ) {
+    for (let at = 0; at < keys.length;) {
       const words = [READ_CHUNK.bytes, ...keys.slice(at, at + READ_CHUNK.keys)];
       for (const value of await this.persist(() => server.run<(Buffer | null)[]>('readSome', this.lease.keys, words))) {
         const key = keys[at++]!;
