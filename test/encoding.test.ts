@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import rhea from 'rhea';
 import { describe, expect, test } from 'vitest';
 import { Code, DecodeError, Reader, Writer } from '../libs/encoding/index.js';

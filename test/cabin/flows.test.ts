@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { findFlows } from '../../apps/cli/flows/find.js';
 import { Wiring } from '../../libs/config/index.js';

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
 import { slotOf } from '../../libs/journal/index.js';
 import { bodyOf, openJournal } from './rig.js';

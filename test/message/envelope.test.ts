@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import rhea from 'rhea';
 import { describe, expect, test } from 'vitest';
 import { checksumOf, originalBody, pack } from '../../libs/body/index.js';

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { compileSelector } from '../../libs/routing/index.js';
 import { Condition, Refusal } from '../../libs/swim/index.js';

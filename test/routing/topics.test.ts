@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { describe, expect, test, vi } from 'vitest';
 import { aggregate, covers, matches, overlaps, TopicTree } from '../../libs/routing/index.js';
 
