@@ -145,12 +145,14 @@ test('an aborted transfer is not delivered, and a message that waits for credit 
 test("the package's entry loads no library of the server's, and a closed client leaves nothing running", async () => {
   const edge = await oneEdge().start();
   const options = JSON.stringify({ url: edge.url(), tls: await edge.region.credentials('RJ_JAL') });
-  const hook = `export function resolve(name, context, next) {
-    if (!/^(node:|[.]|file:|rhea$|swim-ems$)/.test(name)) throw new Error('it loads ' + name);
-    return next(name, context);
-  }`;
   const script = `
-    (await import('node:module')).register('data:text/javascript,' + ${JSON.stringify(encodeURIComponent(hook))});
+    (await import('node:module')).registerHooks({
+      resolve(name, context, next) {
+        const isImport = context.conditions.includes('import');
+        if (isImport && !/^(node:|[.]|file:|rhea$|swim-ems$)/.test(name)) throw new Error('it loads ' + name);
+        return next(name, context);
+      },
+    });
     const client = await (await import('swim-ems')).connect(${options});
     await client.request({ to: 'RJ_JCAB', body: 'x' });
     await client.receive();

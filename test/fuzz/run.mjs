@@ -1,9 +1,8 @@
 // Usage: node --expose-gc run.mjs TARGET COUNT SEED. It prints a line of JSON for every 1000 inputs.
 import { writeSync } from 'node:fs';
-import { register } from 'node:module';
 import { setImmediate } from 'node:timers/promises';
+import '../support/plain-node-hooks.mjs';
 
-register('../support/plain-node-hooks.mjs', import.meta.url);
 const { Random } = await import('../simulation/random.ts');
 
 const [target, total, seed] = process.argv.slice(2);

@@ -1,6 +1,9 @@
-export function resolve(specifier, context, next) {
-  const isSibling = context.parentURL?.endsWith('.ts') && specifier.startsWith('./');
-  return next(isSibling ? specifier.replace(/\.js$/, '.ts') : specifier, context);
-}
+// Lets Node load the tests' .ts files, which name each other as .js. Import those dynamically, after this file.
+import { registerHooks } from 'node:module';
 
-export const load = (url, context, next) => next(url, url.endsWith('.ts') ? { ...context, format: 'module' } : context);
+registerHooks({
+  resolve(specifier, context, next) {
+    const isSibling = context.parentURL?.endsWith('.ts') && specifier.startsWith('./');
+    return next(isSibling ? specifier.replace(/\.js$/, '.ts') : specifier, context);
+  },
+});

@@ -1,7 +1,5 @@
-// The harness for scripts that run outside vitest. Its .ts files have no annotations, so Node can load them as they are.
-import { register } from 'node:module';
-
-register('./plain-node-hooks.mjs', import.meta.url);
+// The harness for scripts that run outside vitest.
+import './plain-node-hooks.mjs';
 
 export const { Region, until } = await import('./region.ts');
 export const { flightPlan, noise } = await import('../node/traffic.ts');
