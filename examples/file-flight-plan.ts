@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { ems } from './login.js';
+import { ems } from './login.ts';
 
 const [file, ...to] = process.argv.slice(2);
 const answers = await ems.fileFlightPlan({ to, body: readFileSync(file), headers: { ACID: 'JAL711' } });

@@ -1,4 +1,4 @@
-import { ems } from './login.js';
+import { ems } from './login.ts';
 
 const stop = new AbortController();
 process.once('SIGINT', () => stop.abort());

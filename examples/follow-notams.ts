@@ -1,4 +1,4 @@
-import { ems } from './login.js';
+import { ems } from './login.ts';
 
 process.once('SIGINT', () => ems.close());
 

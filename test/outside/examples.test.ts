@@ -2,7 +2,6 @@ import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { expect, onTestFinished, test } from 'vitest';
 import { COMMAND } from '../cli/command.js';
@@ -11,7 +10,7 @@ import { configFolder } from '../config/files.js';
 import { oneEdge } from '../node/one-edge.js';
 import { until } from '../support/until.js';
 
-const ROOT = fileURLToPath(new URL('../..', import.meta.url));
+const ROOT = join(import.meta.dirname, '../..');
 const { folder: home } = configFolder();
 const read = (...path) => readFileSync(join(...path), 'utf8');
 const guide = read(ROOT, 'docs/airlines.md');
@@ -36,6 +35,10 @@ test('the guide shows the example programs as they are', () => {
   );
 });
 
+test('the example programs pass the type check', async () => {
+  await promisify(execFile)('npx', ['tsc', '-p', 'examples'], { cwd: ROOT });
+}, 60_000);
+
 test("the guide's commands work as written, against the demo", async () => {
   const demo = start([COMMAND, 'demo', '--free-ports', '--dir', join(home, 'swim-demo')]);
   await until(() => demo.output.includes('To subscribe'), 'the demo is up', 90_000);
@@ -55,13 +58,12 @@ test("the guide's commands work as written, against the demo", async () => {
 }, 180_000);
 
 test('the filing service answers, the subscriber follows, and Ctrl-C ends both cleanly', async () => {
-  await promisify(execFile)('npx', ['tsc', '-p', 'examples'], { cwd: ROOT });
   const edge = await oneEdge().start();
   await edge.region.credentials('RJ_JCAB');
   const { ca, cert, key } = edge.region.certificateFiles('RJ_JCAB');
   const env = { SWIM_EMS_URL: edge.url(), SWIM_EMS_CA: ca, SWIM_EMS_CERT: cert, SWIM_EMS_KEY: key };
   const [service, follower] = ['filing-service', 'follow-notams'].map((name) =>
-    start([join(ROOT, `dist/examples/${name}.js`)], env),
+    start([join(ROOT, `examples/${name}.ts`)], env),
   );
   const jal = await clientOf(edge, 'RJ_JAL');
   const [{ reply }] = await all(await jal.fileFlightPlan({ to: 'RJ_JCAB', body: '<plan/>' }));
