@@ -62,8 +62,7 @@ export async function openRoute(region, route, { senderCount = 1, window = WINDO
 
 /** Each call's promise resolves at the last call, so that attaching is not timed. */
 function barrier(count) {
-  let open;
-  const opened = new Promise((resolve) => (open = resolve));
+  const { promise: opened, resolve: open } = Promise.withResolvers();
   return () => {
     if (--count === 0) open();
     return opened;

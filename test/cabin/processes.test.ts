@@ -2,7 +2,6 @@ import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { COMMAND, swimEms } from '../cli/command.js';
@@ -63,7 +62,7 @@ test.each([
 });
 
 test('the ground tells 40 aircraft with the same topics apart, and none hears of another', async () => {
-  const bench = fileURLToPath(new URL('../bench/fleet.mjs', import.meta.url));
+  const bench = join(import.meta.dirname, '../bench/fleet.mjs');
   const { stdout } = await promisify(execFile)(process.execPath, [
     bench,
     '--aircraft=40',

@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { join } from 'node:path';
 import { createInterface } from 'node:readline';
-import { fileURLToPath } from 'node:url';
 import { test } from 'vitest';
 
 const COUNT = Number(process.env.FUZZ_COUNT ?? 10_000);
@@ -18,7 +18,7 @@ test.concurrent.for(['amqp', 'messages', 'selectors', 'mqtt'])(
   `%s: ${COUNT} inputs cause no crash, hang or growth (SEED=${SEED})`,
   { timeout: 0 },
   async (target, { expect, onTestFinished }) => {
-    const script = fileURLToPath(new URL('run.mjs', import.meta.url));
+    const script = join(import.meta.dirname, 'run.mjs');
     const child = spawn(process.execPath, [
       '--expose-gc',
       `--max-old-space-size=${HEAP_MIB}`,

@@ -1,9 +1,9 @@
 import { execFile } from 'node:child_process';
-import { fileURLToPath } from 'node:url';
+import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
 
-const SCRIPT = fileURLToPath(new URL('cabin-namespaces.mjs', import.meta.url));
+const SCRIPT = join(import.meta.dirname, 'cabin-namespaces.mjs');
 
 /** As root of a new user namespace, so any user may run it, and it cannot touch the machine's own network. */
 function unshared(...command) {

@@ -1,11 +1,10 @@
 import { execFile } from 'node:child_process';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
 import { shareEdge } from '../clients/shared-edge.js';
 
-const SCRIPT = fileURLToPath(new URL('clients-proton.py', import.meta.url));
+const SCRIPT = join(import.meta.dirname, 'clients-proton.py');
 const { edge } = shareEdge();
 
 async function proton(scenario, name) {

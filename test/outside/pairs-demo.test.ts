@@ -1,5 +1,5 @@
 import { readdirSync } from 'node:fs';
-import { fileURLToPath } from 'node:url';
+import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { swimEms } from '../cli/command.js';
 import { startRedis } from '../store/redis-servers.js';
@@ -15,7 +15,7 @@ test('the demo runs its Gateways as pairs, and loses a member under traffic', { 
 test('the example pair passes check', () => {
   vi.stubEnv('RJ_EEMS_PASSWORD', 'a long enough secret');
   vi.stubEnv('RJ_EEMS_HASH', swimEms(['passwd'], 'a long enough secret').stdout.trim());
-  const folder = fileURLToPath(new URL('../../config/pair/', import.meta.url));
+  const folder = join(import.meta.dirname, '../../config/pair/');
   const files = readdirSync(folder).filter((name) => name.endsWith('.yaml'));
   const { stdout, stderr } = swimEms(['check', ...files.map((name) => folder + name)]);
   expect([stdout.match(/: ok/g).length, stderr]).toEqual([3, '']);

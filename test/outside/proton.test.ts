@@ -1,12 +1,11 @@
 import { execFile } from 'node:child_process';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
 import { hashPassword } from '../../dist/libs/security/index.js';
 import { shareFigure1 } from '../node/shared-region.js';
 
-const SCRIPT = fileURLToPath(new URL('proton-participant.py', import.meta.url));
+const SCRIPT = join(import.meta.dirname, 'proton-participant.py');
 const password = 'pässword';
 
 const { region, rj, ws } = shareFigure1(async ({ rj }) => {

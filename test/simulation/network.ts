@@ -14,10 +14,8 @@ export class Network {
 
   /** One direction between two hosts. Faults change it. */
   way(from, to) {
-    const key = `${from} ${to}`;
-    if (!this.#ways.has(key))
-      this.#ways.set(key, { delayMs: this.random.between(1, 30), extraDelayMs: 0, cutCount: 0 });
-    return this.#ways.get(key);
+    const draw = () => ({ delayMs: this.random.between(1, 30), extraDelayMs: 0, cutCount: 0 });
+    return this.#ways.getOrInsertComputed(`${from} ${to}`, draw);
   }
 
   dial(from, to, make) {

@@ -52,8 +52,7 @@ export async function simulate(seed, tamper?) {
       await act();
     }
     history.note('the last fault is over, and the last message is handed to its sender');
-    const isBusy = () =>
-      [...participants.values()].some(({ owedCount }) => owedCount > 0) || heldCopies(run).length > 0;
+    const isBusy = () => participants.values().some(({ owedCount }) => owedCount > 0) || heldCopies(run).length > 0;
     for (let waitedMs = 0; waitedMs < MAX_DRAIN_MS && isBusy(); waitedMs += 1000) await clock.run(1000);
     for (const [invariant, check] of Object.entries(INVARIANTS)) {
       for (const text of check(run)) violations.push({ invariant, text });

@@ -2,11 +2,10 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtempSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { Redis } from 'ioredis';
 import { until } from '../support/until.ts';
 
-const conda = (path) => fileURLToPath(new URL(`../../.programs/${path}`, import.meta.url));
+const conda = (path) => join(import.meta.dirname, `../../.programs/${path}`);
 export const PROGRAMS = {
   'Redis 7.0': 'redis-server',
   'Redis 8': conda('redis/bin/redis-server'),

@@ -61,8 +61,8 @@ export class AmqpClient {
 
   /** Like `Sending.send`, on a link that is kept for the address. */
   async send(address, message) {
-    if (!this.#senders.has(address)) this.#senders.set(address, this.sender(address));
-    return (await this.#senders.get(address)).send(message);
+    const sending = await this.#senders.getOrInsertComputed(address, () => this.sender(address));
+    return sending.send(message);
   }
 
   /** Submits to NAME.IN with that APAC_RECIPIENT_LIST. */

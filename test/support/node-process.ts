@@ -3,11 +3,10 @@ import { once } from 'node:events';
 import { mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
-import { fileURLToPath } from 'node:url';
 import { AmqpClient } from './amqp-client.js';
 import { until } from './until.js';
 
-const COMMAND = fileURLToPath(new URL('../../dist/apps/cli/main.js', import.meta.url));
+const COMMAND = join(import.meta.dirname, '../../dist/apps/cli/main.js');
 
 /** One real node. Change `config` freely: it is written out at each launch and reload. */
 export class NodeProcess {

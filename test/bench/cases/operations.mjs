@@ -1,6 +1,6 @@
 // How long each operator command takes under a large backlog, and what watching a node costs it.
 import { execFile } from 'node:child_process';
-import { fileURLToPath } from 'node:url';
+import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { until } from '../../support/plain-node.mjs';
 import { LoadClient } from '../load.mjs';
@@ -8,7 +8,7 @@ import { elapsedMs, figure, inTurns, median } from '../measure.mjs';
 import { node } from '../ours.mjs';
 import { openRoute } from '../route.mjs';
 
-const COMMAND = fileURLToPath(new URL('../../../dist/apps/cli/main.js', import.meta.url));
+const COMMAND = join(import.meta.dirname, '../../../dist/apps/cli/main.js');
 const PATIENCE_MS = 600_000;
 
 export async function operations({ newRegion, scaled, report }) {

@@ -1,12 +1,12 @@
 // The cases that are scripts of their own.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
-import { fileURLToPath } from 'node:url';
 import { figure } from '../measure.mjs';
 
 async function outputOf(region, name, ...words) {
-  const script = fileURLToPath(new URL(`../${name}`, import.meta.url));
+  const script = join(import.meta.dirname, `../${name}`);
   // In a process group of its own, so that the nodes that it starts end with it.
   const child = spawn(process.execPath, [script, ...words], { stdio: ['ignore', 'pipe', 'inherit'], detached: true });
   region.onClose(() => child.exitCode === null && child.signalCode === null && process.kill(-child.pid, 'SIGKILL'));
