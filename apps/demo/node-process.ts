@@ -1,10 +1,10 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { createWriteStream } from 'node:fs';
+import { join } from 'node:path';
 import { createInterface } from 'node:readline';
-import { fileURLToPath } from 'node:url';
 import type { NodeSettings } from '../../libs/config/index.js';
 
-const COMMAND = fileURLToPath(new URL('../cli/main.js', import.meta.url));
+const COMMAND = join(import.meta.dirname, '../cli/main.js');
 const LIFELINE = new URL('lifeline.js', import.meta.url).href;
 const STOP_TIMEOUT_MS = 10_000;
 

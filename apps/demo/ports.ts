@@ -8,7 +8,7 @@ export async function withPorts(texts: Map<string, string>, useFreePorts: boolea
   // All are held at once, so that the system cannot hand out one port twice.
   const held = new Map<string, Server>();
   try {
-    for (const port of new Set([...texts.values()].flatMap((text) => text.match(LOOPBACK_PORT) ?? []))) {
+    for (const port of new Set(texts.values().flatMap((text) => text.match(LOOPBACK_PORT) ?? []))) {
       held.set(port, await holdPort(useFreePorts ? 0 : Number(port)));
     }
     const actual = (port: string) => String((held.get(port)!.address() as AddressInfo).port);

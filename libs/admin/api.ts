@@ -77,10 +77,7 @@ export function addApi(app: FastifyInstance, { settings, active }: Operable, log
   // Every open console asks for this, and they share one inquiry. It is kept by node, since one that halts never answers.
   const asking = new WeakMap<Operated, Promise<RegionView>>();
   app.get('/region', () => {
-    const operated = node();
-    const inquiry = asking.get(operated) ?? askRegion(operated).finally(() => asking.delete(operated));
-    asking.set(operated, inquiry);
-    return inquiry;
+    return asking.getOrInsertComputed(node(), (operated) => askRegion(operated).finally(() => asking.delete(operated)));
   });
   app.get('/trace', (request) => {
     const { id } = readQuery(traceQuery, request.query);

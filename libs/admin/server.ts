@@ -1,6 +1,6 @@
 import { createServer as createHttpServer } from 'node:http';
 import { createServer as createHttpsServer } from 'node:https';
-import { fileURLToPath } from 'node:url';
+import { join } from 'node:path';
 import { fastify } from 'fastify';
 import { endpointOf, usesTls } from '../endpoint/index.js';
 import { Problem, problemOf, sendProblem } from '../http-gateway/index.js';
@@ -20,7 +20,7 @@ const TIMEOUT_MS = 10_000;
 const CONNECTION_LIMITS = { maxConnections: 256, maxConnectionsBeforeLogin: 256 };
 const MAX_BODY_BYTES = 64 * 1024;
 const TIMEOUTS = { requestTimeout: TIMEOUT_MS, headersTimeout: TIMEOUT_MS, connectionsCheckingInterval: 1000 };
-const CONSOLE_FOLDER = fileURLToPath(new URL('../../apps/console/', import.meta.url));
+const CONSOLE_FOLDER = join(import.meta.dirname, '../../apps/console/');
 const BROWSER_HEADERS = {
   'content-security-policy':
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; " +

@@ -46,8 +46,8 @@ export class Flows {
     const { clock } = this.broker.context;
     const isBusy = () =>
       isOwnerBusy() ||
-      [...this.inflows].some(({ pendingCount }) => pendingCount > 0) ||
-      [...this.outflows].some(({ consumer }) => consumer && consumer.unsettledCount > 0);
+      this.inflows.values().some(({ pendingCount }) => pendingCount > 0) ||
+      this.outflows.values().some(({ consumer }) => consumer && consumer.unsettledCount > 0);
     const close = () => this.connection.close({ condition: ErrorCondition.forced, description });
     clock.soon(() => closeWhenQuiet(clock, isBusy, close));
   }

@@ -103,8 +103,7 @@ export class AmqpListener {
   private serve({ name, kind, roles }: Identity, connection: Connection, address: string): Served | undefined {
     if (kind === 'neighbour') return this.node.acceptNeighbour(name, connection);
     const log = this.broker.context.log.child({ client: name, address });
-    const account = this.accounts.get(name) ?? new Account(this.broker, name);
-    this.accounts.set(name, account);
+    const account = this.accounts.getOrInsertComputed(name, () => new Account(this.broker, name));
     return new ClientConnection(this.broker, connection, { name, kind, roles, isPaced: true }, account, log);
   }
 }

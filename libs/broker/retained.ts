@@ -94,8 +94,7 @@ export class Retained {
   replay(binding: Binding): void {
     if (this.held.size + this.coming.size === 0) return;
     const { address, terms } = binding.subscription;
-    const replays = this.replaysByOwner.get(terms.owner) ?? { runningCount: 0, waiting: new Map<string, Binding>() };
-    this.replaysByOwner.set(terms.owner, replays);
+    const replays = this.replaysByOwner.getOrInsert(terms.owner, { runningCount: 0, waiting: new Map() });
     // One that has not started serves a repeat of its request too.
     replays.waiting.set(`${address} ${formatTopic(binding.pattern)}`, binding);
     const startNext = () => {

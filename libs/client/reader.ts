@@ -62,10 +62,8 @@ export class Reader implements Subscription {
     private readonly prefetch: number,
     signal: AbortSignal | undefined,
   ) {
-    let started!: { resolve(): void; reject(error: Error): void };
-    this.attached = new Promise((resolve, reject) => {
-      started = { resolve, reject };
-    });
+    const started = Promise.withResolvers<void>();
+    this.attached = started.promise;
     this.forgetSignal = whenImpatient({ signal, timeoutMs: Number.POSITIVE_INFINITY }, () => this.stop());
     this.consumer = new Consumer(parts, source, prefetch, {
       attached: started.resolve,

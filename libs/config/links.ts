@@ -78,14 +78,7 @@ export function distinctLinks(links: Link[]): Link[] {
 }
 
 function byNeighbour(links: Link[]): [Link, ...Link[]][] {
-  const groups = new Map<string, [Link, ...Link[]]>();
-  for (const link of links) {
-    const key = `${link.kind} ${link.id}`;
-    const group = groups.get(key);
-    if (group) group.push(link);
-    else groups.set(key, [link]);
-  }
-  return [...groups.values()];
+  return [...Map.groupBy(links, ({ kind, id }) => `${kind} ${id}`).values()] as [Link, ...Link[]][];
 }
 
 function checkAgreement(file: ConfigFile, member: Link, first: Link): void {

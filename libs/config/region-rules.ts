@@ -104,11 +104,7 @@ function checkOverlaps(wiring: Wiring, mesh: CheckedNode[]): void {
 function checkParticipants(wiring: Wiring): void {
   const homes = new Map<string, CheckedNode[]>();
   for (const node of wiring.nodes) {
-    for (const name of node.settings.participants.keys()) {
-      const nodes = homes.get(name) ?? [];
-      nodes.push(node);
-      homes.set(name, nodes);
-    }
+    for (const name of node.settings.participants.keys()) homes.getOrInsert(name, []).push(node);
   }
   for (const [name, nodes] of homes) {
     if (nodes.length === 1) continue;
@@ -116,7 +112,7 @@ function checkParticipants(wiring: Wiring): void {
     const holders = new Map<CheckedNode, CheckedNode>();
     for (const home of nodes) {
       const known = wiring.around(home, ({ near, far }) => passes(near.gate?.in, name) && passes(far.gate?.out, name));
-      for (const node of known) if (!holders.has(node)) holders.set(node, home);
+      for (const node of known) holders.getOrInsert(node, home);
     }
     // Its publications are refused where the name is another's.
     for (const home of nodes) {

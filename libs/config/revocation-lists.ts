@@ -80,7 +80,7 @@ function readList(list: Element, authorities: X509Certificate[]): RevocationList
   for (const entry of entries ? elementsOf(entries.content) : []) {
     serials.add(serialOf(partsOf(entry)[0]!.content.toString('hex')));
   }
-  return { signer, serials, expiresAt: (rest[0] && timeOf(rest[0])) ?? Date.parse(signer.validTo) };
+  return { signer, serials, expiresAt: (rest[0] && timeOf(rest[0])) ?? signer.validToDate.getTime() };
 }
 
 function verifierOf([identifier, parameters]: Element[], signed: Buffer, signature: Buffer) {

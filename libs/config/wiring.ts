@@ -26,11 +26,7 @@ export class Wiring {
   constructor(readonly nodes: readonly CheckedNode[]) {
     for (const node of nodes) {
       const { id, neighbours } = node.settings;
-      for (const key of [id, `${id} ${folderOf(node)}`]) {
-        const namesakes = this.named.get(key) ?? [];
-        namesakes.push(node);
-        this.named.set(key, namesakes);
-      }
+      for (const key of [id, `${id} ${folderOf(node)}`]) this.named.getOrInsert(key, []).push(node);
       this.links.set(node, new Map(neighbours.map((link) => [link.id, link])));
     }
   }
@@ -50,16 +46,14 @@ export class Wiring {
   }
 
   wiresOf(node: CheckedNode): Wire[] {
-    const wires =
-      this.wires.get(node) ??
+    return this.wires.getOrInsertComputed(node, () =>
       node.settings.neighbours.flatMap((near) =>
         this.otherEnds(node, near).flatMap((to) => {
           const far = this.linkOf(to, node.settings.id);
           return far?.kind === OPPOSITES[near.kind] ? { to, near, far } : [];
         }),
-      );
-    this.wires.set(node, wires);
-    return wires;
+      ),
+    );
   }
 
   /** The node, and all that the chosen wires lead to from there. */

@@ -21,7 +21,7 @@ export class ObjectTree {
     const placed = { owner, object, levels, resources: new Map(object.resources.map((each) => [each.id, each])) };
     this.byPath.set(object.path, placed);
     this.tree.add([...levels, '#'], placed);
-    for (const path of pathsTo(levels)) this.within.set(path, (this.within.get(path) ?? new Set()).add(placed));
+    for (const path of pathsTo(levels)) this.within.getOrInsert(path, new Set()).add(placed);
   }
 
   remove({ path }: CabinObject): void {

@@ -85,7 +85,7 @@ export class Registrations {
         this.review(rival.owner);
         const held = this.byOwner.get(rival.owner);
         if (!held?.hasLapsed) throw new Denial(Status.conflict, 'another server has registered this path', path);
-        displaced.set(held, (displaced.get(held) ?? new Set()).add(rival.object));
+        displaced.getOrInsert(held, new Set()).add(rival.object);
       }
     }
     return displaced;

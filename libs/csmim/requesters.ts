@@ -24,9 +24,8 @@ export class Requesters {
   note(client: Client, request: Envelope): void {
     const { name } = client;
     const now = this.broker.context.clock.elapsed();
-    const waiting = this.byName.get(name) ?? new Map();
-    this.byName.set(name, waiting);
-    const isFull = () => [...waiting.values()].reduce((sum, { weight }) => sum + weight, 0) >= MAX_WAITING_REQUESTS;
+    const waiting = this.byName.getOrInsertComputed(name, () => new Map());
+    const isFull = () => waiting.values().reduce((sum, { weight }) => sum + weight, 0) >= MAX_WAITING_REQUESTS;
     for (const [key, { notedAt }] of waiting) if (now - notedAt > STALE_MS && isFull()) waiting.delete(key);
     if (isFull()) {
       throw new Refusal(Condition.resourceLimit, `${name} has its limit of ${MAX_WAITING_REQUESTS} waiting requests`);

@@ -15,8 +15,7 @@ export class Advertiser {
   /** An advert is encoded once, however many peers get it. */
   tellPeer(link: Link | undefined, advert: Advert): void {
     if (!link?.tell) return;
-    const bytes = this.encoded.get(advert) ?? encodeControlMessage({ advert });
-    this.encoded.set(advert, bytes);
+    const bytes = this.encoded.getOrInsertComputed(advert, () => encodeControlMessage({ advert }));
     link.tell(advert.origin, bytes);
   }
 

@@ -135,7 +135,9 @@ export class Neighbour implements LinkEvents {
   /** Another vendor's broker that dials us may have a second connection, which then stands for the link. */
   private heir(): Link | undefined {
     const { foreign, urls } = this.settings;
-    return foreign && urls.length === 0 ? [...this.links].find(({ openedAt }) => openedAt !== undefined) : undefined;
+    return foreign && urls.length === 0
+      ? this.links.values().find(({ openedAt }) => openedAt !== undefined)
+      : undefined;
   }
 
   private wentDown(link: Link, fields: Record<string, unknown>): void {
@@ -163,7 +165,7 @@ export class Neighbour implements LinkEvents {
 
   private dialIfNeeded(): void {
     const { urls, password, foreign } = this.settings;
-    const isDialling = [...this.links].some((link) => link.isDialled);
+    const isDialling = this.links.values().some((link) => link.isDialled);
     if (!this.isWanted || this.isStopped || this.link || this.retry || isDialling || urls.length === 0) return;
     const { settings, clock } = this.broker.context;
     const url = urls[this.nextUrl % urls.length]!;

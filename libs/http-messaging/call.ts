@@ -34,10 +34,7 @@ export class Call {
   /** Resolves with true once `begin` calls back, or with false at the time limit or an interruption. */
   async wait(maxMs: number, begin: (done: () => void) => void): Promise<boolean> {
     if (this.interruption) return false;
-    let resolve: (isDone: boolean) => void;
-    const outcome = new Promise<boolean>((given) => {
-      resolve = given;
-    });
+    const { promise: outcome, resolve } = Promise.withResolvers<boolean>();
     this.onInterruption = () => resolve(false);
     const timer = this.broker.context.clock.after(maxMs, this.onInterruption);
     try {
@@ -94,8 +91,7 @@ export class Calls {
     if (this.stopping) throw this.stopping;
     if (socket.destroyed) throw new Refusal(Condition.resourceLimit, 'the caller has gone');
 
-    const account = accounts.get(name) ?? new Account(name);
-    accounts.set(name, account);
+    const account = accounts.getOrInsertComputed(name, () => new Account(name));
     account.openRequest();
     const call = new Call(broker, { name, kind, roles }, account, reply, async () => {
       if (broker.context.settings !== settings) await callerOf(request);

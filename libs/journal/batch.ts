@@ -131,9 +131,8 @@ export class Batch<Destination> {
     const indexes = new Map<Destination, number>();
     slots.forEach((slot, row) => {
       const destination = this.destination(slot);
-      if (!indexes.has(destination)) indexes.set(destination, indexes.size);
       bytes.set(new Uint8Array(this.rows.buffer, this.at(slot), ROW_BYTES), row * ROW_BYTES);
-      rows.setUint16(row * ROW_BYTES + Row.destination, indexes.get(destination)!);
+      rows.setUint16(row * ROW_BYTES + Row.destination, indexes.getOrInsert(destination, indexes.size));
     });
     this.rows = rows;
     this.slots = slots;

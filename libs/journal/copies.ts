@@ -82,7 +82,7 @@ export class Copies<Destination> implements Contributor {
   async load(salvage: Destination, onDamage: (key: string) => void): Promise<void> {
     // Batches of one backlog name the same few destinations, and share them.
     const parsed = new Map<string, Destination[]>();
-    const parse = (json: string) => parsed.get(json) ?? parsed.set(json, JSON.parse(json)).get(json)!;
+    const parse = (json: string) => parsed.getOrInsertComputed(json, JSON.parse);
     this.nextId = Number(unseal((await this.store.read(ID_CEILING)) ?? Buffer.alloc(0)) ?? 0);
     const batches: Batch<Destination>[] = [];
     const damagedIds: number[] = [];

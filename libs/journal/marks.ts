@@ -181,9 +181,7 @@ export class Marks implements Contributor {
     const number = this.freeNumbers.pop() ?? this.table.pages.push(new Uint32Array(MARKS_PER_PAGE * MARK_WORDS)) - 1;
     const page = { key, number, count: 0, newestSecond: 0 };
     this.byNumber[number] = page;
-    const pages = this.bySource.get(source);
-    if (pages) pages.push(page);
-    else this.bySource.set(source, [page]);
+    this.bySource.getOrInsert(source, []).push(page);
     return page;
   }
 

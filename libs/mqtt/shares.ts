@@ -20,7 +20,7 @@ export class Shares {
       subscriptions.named(owner, name) ??
       subscriptions.create({ owner, roles, name, filters: [{ pattern }], isDurable: true, isShared: true });
     if (String(roles) !== String(group.terms.roles)) subscriptions.update(group, { roles });
-    this.members.set(group, (this.members.get(group) ?? new Set()).add(member));
+    this.members.getOrInsert(group, new Set()).add(member);
     return group;
   }
 

@@ -8,7 +8,7 @@ export function certificatesOf(settings: NodeSettings): CertificateView[] {
     (certificate, index): CertificateView => ({
       kind: settings.tls && index === 0 ? 'own' : 'authority',
       subject: subjectOf(certificate),
-      expiresAt: Date.parse(certificate.validTo),
+      expiresAt: certificate.validToDate.getTime(),
     }),
   );
   const lists = settings.revocationLists.toSorted((a, b) => a.expiresAt - b.expiresAt);

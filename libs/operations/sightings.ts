@@ -54,11 +54,7 @@ export async function findSightings(node: Operated, inquiry: Inquiry): Promise<z
   });
 
   const histories = new Map<Copy, CopyEvent[]>();
-  for (const ending of endings) {
-    const history = histories.get(ending.copy) ?? [];
-    history.push(eventOf(ending));
-    histories.set(ending.copy, history);
-  }
+  for (const ending of endings) histories.getOrInsert(ending.copy, []).push(eventOf(ending));
   const seen = arrivals.map((arrival): Sighting => {
     const { at, first, count, idKey, source } = arrival;
     const copies = Array.from({ length: count }, (_, index) => first + index);

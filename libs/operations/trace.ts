@@ -25,11 +25,9 @@ export async function askTrace(node: Operated, id: string): Promise<TraceView> {
   const all = [...answers].flatMap(([name, { seen }]) => seen.map((each) => ({ ...each, node: name })));
   all.sort((a, b) => a.at - b.at);
   const leftOut = new Set(all.slice(0, -MAX_HOPS).map((each) => each.node));
-  const messages = new Map<string, Placed[]>();
-  for (const each of all.slice(-MAX_HOPS)) {
-    const key = JSON.stringify([each.source, each.messageId, each.gufi]);
-    messages.set(key, [...(messages.get(key) ?? []), each]);
-  }
+  const messages = Map.groupBy(all.slice(-MAX_HOPS), (each) =>
+    JSON.stringify([each.source, each.messageId, each.gufi]),
+  );
   return {
     id,
     messages: [...messages.values()].map(messageOf),

@@ -15,11 +15,10 @@ function intersectPair(a: Levels, b: Levels): Levels[] {
   if (covers(b, a)) return [a];
   const known = new Map<string, Levels[]>();
   const from = (inA: number, inB: number): Levels[] => {
-    const found = known.get(`${inA} ${inB}`) ?? aggregate(step(inA, inB));
+    const found = known.getOrInsertComputed(`${inA} ${inB}`, () => aggregate(step(inA, inB)));
     if (found.length > MAX_PATTERNS) {
       throw new Refusal(Condition.resourceLimit, `${formatTopic(a)} and ${formatTopic(b)} overlap in too many ways`);
     }
-    known.set(`${inA} ${inB}`, found);
     return found;
   };
   const step = (inA: number, inB: number): Levels[] => {

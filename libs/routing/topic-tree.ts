@@ -23,12 +23,7 @@ export class TopicTree<T> {
     let branch = this.root;
     for (const level of pattern) {
       branch.children ??= new Map();
-      let child = branch.children.get(level);
-      if (!child) {
-        child = new TreeBranch(level === '#');
-        branch.children.set(level, child);
-      }
-      branch = child;
+      branch = branch.children.getOrInsertComputed(level, () => new TreeBranch(level === '#'));
     }
     branch.values ??= new Set();
     branch.values.add(value);

@@ -33,11 +33,11 @@ export class Topology {
 
     for (const [id, { branch }] of [...this.edges].sort(([a], [b]) => (a < b ? 1 : -1))) {
       for (const name of [...branch.participants, ...branch.services, ...branch.opaque]) this.holders.set(name, id);
-      for (const prefix of branch.prefixes) this.prefixes.set(prefix, this.prefixes.get(prefix) ?? 'heard');
+      for (const prefix of branch.prefixes) this.prefixes.getOrInsert(prefix, 'heard');
       for (const prefix of branch.unheard) this.prefixes.set(prefix, 'unheard');
     }
     // A peer that has never been reached may well have Edges of its own prefix.
-    for (const { to, serves } of [...this.adverts.values()].flatMap(({ links }) => links)) {
+    for (const { to, serves } of this.adverts.values().flatMap(({ links }) => links)) {
       if (all.has(to)) continue;
       for (const prefix of serves ?? [prefixOf(to)]) this.prefixes.set(prefix, 'unheard');
       if (!serves) this.hasUnheardPeer = true;

@@ -84,12 +84,8 @@ export class Doors {
     this.logins.reconfigure(settings);
     // One certificate may have thousands of connections.
     const findings = new Map<string, Finding>();
-    const judge = (chain: Chain) => {
-      const key = Buffer.concat(chain).toString('latin1');
-      const finding = findings.get(key) ?? this.logins.byCertificate(chain);
-      findings.set(key, finding);
-      return finding;
-    };
+    const judge = (chain: Chain) =>
+      findings.getOrInsertComputed(Buffer.concat(chain).toString('latin1'), () => this.logins.byCertificate(chain));
     for (const [server, { visits }] of this.ports) {
       if (server instanceof TlsServer) server.setSecureContext(serverTlsOptions(settings));
       for (const visit of visits.values()) visit.review(judge);

@@ -6,7 +6,7 @@ export class RecentCount {
 
   get total(): number {
     this.forgetOld();
-    return [...this.bySecond.values()].reduce((sum, count) => sum + count, 0);
+    return this.bySecond.values().reduce((sum, count) => sum + count, 0);
   }
 
   add(): void {

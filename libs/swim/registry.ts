@@ -25,7 +25,7 @@ export class Registry {
   }
 
   hasGateway(id: string): boolean {
-    return [...this.prefixes.values()].some(({ gateways }) => gateways.includes(id));
+    return this.prefixes.values().some(({ gateways }) => gateways.includes(id));
   }
 
   participantProblem(name: string): string | undefined {

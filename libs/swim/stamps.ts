@@ -56,7 +56,7 @@ export function withoutTimes(stamps: string): string {
 
 /** What matches all the stamps from which `withoutTimes` gives this. */
 export function anyTimes(timeless: string): RegExp {
-  return new RegExp(`^${timeless.replace(/[^\w,:]/g, '\\$&').replaceAll(':0', ':\\d{1,16}')}$`);
+  return new RegExp(`^${timeless.split(':0').map(RegExp.escape).join(':\\d{1,16}')}$`);
 }
 
 /** The stamps less the last, which is the one that differs when a neighbour sends a copy again. */

@@ -18,9 +18,7 @@ export class AuditBudget {
 
   allows(event: string, client: string | undefined): boolean {
     if (this.shares.size === 0) setTimeout(() => this.closeWindow(), WINDOW_MS).unref();
-    const key = `${client} ${event}`;
-    const share = this.shares.get(key) ?? { event, client, lineCount: 0 };
-    this.shares.set(key, share);
+    const share = this.shares.getOrInsert(`${client} ${event}`, { event, client, lineCount: 0 });
     return ++share.lineCount <= MAX_LINES_IN_WINDOW;
   }
 

@@ -30,8 +30,7 @@ export function findFlows(wiring: Wiring): Flow[] {
   const gathered = new Map<string, Gathered>();
   const along = (way: Way): Gathered => {
     const key = JSON.stringify(way.map(({ file }) => file.name));
-    if (!gathered.has(key)) gathered.set(key, { way, topics: new Map(), names: new Set() });
-    return gathered.get(key)!;
+    return gathered.getOrInsertComputed(key, () => ({ way, topics: new Map(), names: new Set() }));
   };
   const edges = wiring.nodes.filter(({ settings }) => settings.role === 'edge');
   const names = new Set(

@@ -34,7 +34,7 @@ export function* topicWays(
   const byHop = new Map<string, string[]>();
   for (const destination of destinations) {
     const hop = router.nextHop(destination);
-    if (hop.kind === 'neighbour') byHop.set(hop.id, [...(byHop.get(hop.id) ?? []), destination.to]);
+    if (hop.kind === 'neighbour') byHop.getOrInsert(hop.id, []).push(destination.to);
   }
   for (const [id, edges] of byHop) {
     const wire = cross(routers, source, way, id);

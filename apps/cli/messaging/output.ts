@@ -112,8 +112,8 @@ async function save(folder: string, messages: Received[]): Promise<string[]> {
     const paths = await Promise.all(saves);
     // A new name lasts only once its folder is on the disk. Windows has no such call.
     if (process.platform === 'win32') return paths;
-    const handle = await open(folder);
-    await handle.sync().finally(() => handle.close());
+    await using handle = await open(folder);
+    await handle.sync();
     return paths;
   } catch (error) {
     throw await fileError('write to', folder, error);

@@ -118,7 +118,7 @@ export class ForeignLink extends Link {
   }
 
   private progress(): Progress {
-    const busy = [...this.handovers].find(({ progress }) => progress.oldest !== undefined);
+    const busy = this.handovers.values().find(({ progress }) => progress.oldest !== undefined);
     return busy?.progress ?? { oldest: undefined, settledCount: 0, isHalfWritten: false };
   }
 

@@ -30,12 +30,11 @@ export class Rests {
     const now = this.clock.elapsed();
     const end = Math.ceil((now + pauseMs) / GRAIN_MS) * GRAIN_MS;
     const key = `${settlement} ${end}`;
-    const group: Group = this.groups.get(key) ?? {
+    const group = this.groups.getOrInsertComputed(key, () => ({
       settlement,
       timer: this.clock.after(Math.ceil(end - now), () => this.finish(key, settlement)),
       tickets: [],
-    };
-    this.groups.set(key, group);
+    }));
     group.tickets.push(ticket);
     this.count++;
   }

@@ -53,7 +53,7 @@ export class Targets implements Way {
   }
 
   get isHalfWritten(): boolean {
-    return [...this.byAddress.values()].some(({ link }) => link.isHalfWritten);
+    return this.byAddress.values().some(({ link }) => link.isHalfWritten);
   }
 
   put(parcel: Parcel, hop: Hop): void {
