@@ -39,13 +39,13 @@ const scalar = fc.oneof(
 const tree = fc.anything({ maxDepth: 4, values: [fc.integer(), fc.boolean(), text, fc.constantFrom(null, 0.5)] });
 
 describe('Reader', () => {
-  test("reads rhea's scalars", () => {
+  test("reads rhea's scalars", async () => {
     const property = fc.property(fc.array(scalar), (pairs) => {
       const reader = new Reader(encode(types.wrap_list(pairs.map(([typed]) => typed))));
       expect(reader.scalars()).toEqual(pairs.map(([, value]) => value));
       expect(reader.at).toBe(reader.end);
     });
-    fc.assert(property, RUNS);
+    await fc.assert(property, RUNS);
   });
 
   test('reads arrays, descriptors, maps and binary values', () => {
@@ -58,7 +58,7 @@ describe('Reader', () => {
     expect(reader.binary().toString()).toBe('bytes');
   });
 
-  test('passes any whole value, and no part of one', () => {
+  test('passes any whole value, and no part of one', async () => {
     const property = fc.property(tree, fc.nat(), fc.constantFrom('skip', 'check'), (value, cut, method) => {
       const bytes = encode(types.wrap_described(value, 0x77));
       const reader = new Reader(bytes);
@@ -66,10 +66,10 @@ describe('Reader', () => {
       expect(reader.at).toBe(bytes.length);
       expect(() => new Reader(bytes, 0, cut % bytes.length)[method]()).toThrow(DecodeError);
     });
-    fc.assert(property, RUNS);
+    await fc.assert(property, RUNS);
   });
 
-  test('what passes check, rhea reads to the same end', () => {
+  test('what passes check, rhea reads to the same end', async () => {
     const property = fc.property(tree, fc.nat(), fc.nat(255), (value, at, byte) => {
       const bytes = encode(types.wrap(value));
       bytes[at % bytes.length] = byte;
@@ -83,7 +83,7 @@ describe('Reader', () => {
       theirs.read();
       expect(theirs.position).toBe(reader.at);
     });
-    fc.assert(property, { ...RUNS, numRuns: 3000 });
+    await fc.assert(property, { ...RUNS, numRuns: 3000 });
   });
 
   test.each([
@@ -107,7 +107,7 @@ describe('Writer', () => {
     fc.constant(['null', null]),
   );
 
-  test('rhea reads its pieces, which survive every move to a new slab', () => {
+  test('rhea reads its pieces, which survive every move to a new slab', async () => {
     const property = fc.property(fc.array(fc.array(value)), fc.integer({ min: 1, max: 300 }), (lists, slabBytes) => {
       const writer = new Writer(slabBytes);
       const pieces = lists.map((values) => {
@@ -120,10 +120,10 @@ describe('Writer', () => {
       for (const piece of pieces) new Reader(piece).check();
       expect(pieces.map(decode)).toEqual(lists.map((values) => values.map(([, argument]) => argument)));
     });
-    fc.assert(property, { ...RUNS, numRuns: 200 });
+    await fc.assert(property, { ...RUNS, numRuns: 200 });
   });
 
-  test('copies raw bytes from any view', () => {
+  test('copies raw bytes from any view', async () => {
     const property = fc.property(fc.uint8Array({ maxLength: 400, size: 'max' }), fc.nat(20), (bytes, skipped) => {
       const from = Math.min(skipped, bytes.length);
       const writer = new Writer(64);
@@ -131,11 +131,11 @@ describe('Writer', () => {
       writer.raw(bytes.subarray(from));
       expect(decode(writer.take())).toEqual(Buffer.from(bytes.subarray(from)));
     });
-    fc.assert(property, RUNS);
+    await fc.assert(property, RUNS);
   });
 });
 
-test('a string that is written again reads the same, across slabs and their reuse', () => {
+test('a string that is written again reads the same, across slabs and their reuse', async () => {
   const steps = fc.array(
     fc.constantFrom('a'.repeat(40), 'b'.repeat(40), '東京'.repeat(60), 'short', '', 'take', 'reuse'),
   );
@@ -151,5 +151,5 @@ test('a string that is written again reads the same, across slabs and their reus
       written = word === 'take' || word === 'reuse' ? [] : [...written, word];
     }
   });
-  fc.assert(property, RUNS);
+  await fc.assert(property, RUNS);
 });

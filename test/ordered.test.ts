@@ -2,7 +2,7 @@ import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { SerialMap } from '../libs/ordered/index.js';
 
-test('a serial map agrees with a Map, in whatever order its entries leave', () => {
+test('a serial map agrees with a Map, in whatever order its entries leave', async () => {
   const step = fc.record({ adds: fc.nat(90), gap: fc.nat(2), from: fc.nat(120), removes: fc.nat(120) });
   const property = fc.property(fc.constantFrom(0, 2 ** 32 - 50), fc.array(step, { maxLength: 30 }), (start, steps) => {
     const [map, model] = [new SerialMap(), new Map()];
@@ -21,7 +21,7 @@ test('a serial map agrees with a Map, in whatever order its entries leave', () =
       expect([map.size, map.oldest, map.entries()]).toEqual([model.size, [...model.values()][0], [...model]]);
     }
   });
-  fc.assert(property, { seed: 20_270_102, numRuns: 200 });
+  await fc.assert(property, { seed: 20_270_102, numRuns: 200 });
 });
 
 test('an entry that stays does not keep the places of those that have passed it', () => {

@@ -7,6 +7,9 @@ import { type Publication, readProperties, type Version } from './traffic-packet
 // It would otherwise keep a buffer for each of the 65,536 packet identifiers.
 writeToStream.cacheNumbers = false;
 
+/** mqtt-packet calls this malformed, but it is a protocol error [MQTT-3.8.3-2] [MQTT-3.10.3-2]. */
+const NO_FILTER = /no topic filters/;
+
 export const NEVER_EXPIRES = 0xffff_ffff;
 
 /** What a client has said of the packets that it takes. */
@@ -88,14 +91,13 @@ export function readControl<Name extends Packet['cmd']>(bytes: Buffer, version: 
   let packet: Packet | undefined;
   parser({ protocolVersion: version })
     .on('packet', (parsed) => (packet = parsed))
-    .on('error', (error: Error) => malformed(error.message))
+    .on('error', ({ message }: Error) => (NO_FILTER.test(message) ? violation : malformed)(message))
     .parse(bytes);
   if (!packet) malformed('the packet is incomplete');
   if (packet.messageId !== undefined && packet.messageId < 1) violation('the packet identifier is zero'); // [MQTT-2.2.1-3]
-  // It gives a list for a property that is repeated, and null or -1 for one that is cut short.
+  // It gives a list for a property that is repeated.
   for (const [name, value] of Object.entries(('properties' in packet && packet.properties) || {})) {
     if (Array.isArray(value)) violation(`the property ${name} is given twice`);
-    if (value === null || value === -1) malformed(`the property ${name} is cut short`);
   }
   return packet as Packet & { cmd: Name };
 }

@@ -64,7 +64,6 @@ export function unsubscribe(broker: Broker, session: Session, { unsubscriptions 
 }
 
 function checkCount({ length }: unknown[]): void {
-  if (length === 0) violation('the packet names no topic filter'); // [MQTT-3.8.3-2] [MQTT-3.10.3-2]
   if (length > 2 * MAX_FILTERS) throw new Objection(Reason.quotaExceeded, TOO_MANY_FILTERS);
 }
 

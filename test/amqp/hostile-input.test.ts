@@ -87,7 +87,7 @@ function split(bytes, sizes) {
 
 const sizes = fc.array(fc.oneof(fc.integer({ min: 1, max: 40 }), fc.integer({ min: 1, max: 5000 })), { minLength: 1 });
 
-test('how the stream is split changes nothing', () => {
+test('how the stream is split changes nothing', async () => {
   const property = fc.property(sizes, fc.boolean(), (chunkSizes, ticksBetween) => {
     const { peer, records } = run(split(CONVERSATION, chunkSizes), ticksBetween);
     expect(records[0].messages.map(({ bytes }) => bytes.toString('hex'))).toEqual(
@@ -95,10 +95,10 @@ test('how the stream is split changes nothing', () => {
     );
     expect(peer.closes).toEqual([undefined]);
   });
-  fc.assert(property, { seed: SEED, numRuns: 200, examples: [[[1], true]] });
+  await fc.assert(property, { seed: SEED, numRuns: 200, examples: [[[1], true]] });
 });
 
-test('changed bytes are never an error of ours', () => {
+test('changed bytes are never an error of ours', async () => {
   const parts = [...LOGIN, ...TRAFFIC];
   const byte = fc.oneof(
     fc.nat(255),
@@ -110,17 +110,17 @@ test('changed bytes are never an error of ours', () => {
     for (const [index, at, value] of list) chunks[index][at % chunks[index].length] = value;
     run(chunks);
   });
-  fc.assert(property, { seed: SEED, numRuns: 3000 });
+  await fc.assert(property, { seed: SEED, numRuns: 3000 });
 });
 
-test('nor are valid frames in any order', () => {
+test('nor are valid frames in any order', async () => {
   const property = fc.property(fc.nat(4), fc.array(fc.constantFrom(...TRAFFIC), { maxLength: 30 }), (count, parts) => {
     run([...LOGIN, ...TRAFFIC.slice(0, count), ...parts]);
   });
-  fc.assert(property, { seed: SEED, numRuns: 500 });
+  await fc.assert(property, { seed: SEED, numRuns: 500 });
 });
 
-test('nor performatives with fields of any type', () => {
+test('nor performatives with fields of any type', async () => {
   const values = [fc.nat(3), fc.integer(), fc.boolean(), fc.string(), fc.constantFrom(null, 0.5, 2 ** 40, EMPTY)];
   const value = fc.oneof(...values, fc.anything({ maxDepth: 2, values }));
   const property = fc.property(
@@ -132,10 +132,10 @@ test('nor performatives with fields of any type', () => {
       run([...LOGIN, ...TRAFFIC.slice(0, 4), rawFrame(writer.toBuffer())]);
     },
   );
-  fc.assert(property, { seed: SEED, numRuns: 1000 });
+  await fc.assert(property, { seed: SEED, numRuns: 1000 });
 });
 
-test('nor random bytes at any stage', () => {
+test('nor random bytes at any stage', async () => {
   const parts = [...LOGIN, ...TRAFFIC];
   const property = fc.property(
     fc.nat(parts.length),
@@ -145,7 +145,7 @@ test('nor random bytes at any stage', () => {
       run([...parts.slice(0, count), isFramed ? rawFrame(noise) : Buffer.from(noise)]);
     },
   );
-  fc.assert(property, { seed: SEED, numRuns: 500 });
+  await fc.assert(property, { seed: SEED, numRuns: 500 });
 });
 
 test('a map that inherits from binary data is not taken for it', () => {

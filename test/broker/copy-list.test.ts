@@ -10,7 +10,7 @@ const run = fc.record({
   stride: fc.constantFrom(1, -1, 2, 7),
 });
 
-test('a CopyList behaves as a sorted set', () => {
+test('a CopyList behaves as a sorted set', async () => {
   const property = fc.property(fc.array(run, { maxLength: 15 }), fc.constantFrom(0, 2 ** 40), (runs, base) => {
     const list = new CopyList();
     const model = new Set();
@@ -34,5 +34,5 @@ test('a CopyList behaves as a sorted set', () => {
       expect(list.isEmpty).toBe(model.size === 0);
     }
   });
-  fc.assert(property, { seed: 1, numRuns: 150 });
+  await fc.assert(property, { seed: 1, numRuns: 150 });
 });

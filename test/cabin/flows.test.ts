@@ -10,7 +10,7 @@ import { both, World } from './world.js';
 const levels = (choices, maxLength) => fc.array(fc.constantFrom(...choices), { minLength: 1, maxLength });
 const [pattern, topics] = [levels('ab*#', 4), fc.array(levels('abc', 5), { minLength: 20, maxLength: 40 })];
 
-test('an intersection allows what both patterns do, and the index misses no match', () => {
+test('an intersection allows what both patterns do, and the index misses no match', async () => {
   const holds = (a, b, names) => {
     const [shared, index, found] = [intersect([a], [b]), new TopicIndex(), new Set()];
     for (const topic of names) index.set(topic, String(topic));
@@ -22,7 +22,7 @@ test('an intersection allows what both patterns do, and the index misses no matc
       (topic) => allows(shared, topic) === (matches(a, topic) && matches(b, topic)) && isIndexed(topic),
     );
   };
-  fc.assert(fc.property(pattern, pattern, topics, holds), { seed: 1, numRuns: 2000 });
+  await fc.assert(fc.property(pattern, pattern, topics, holds), { seed: 1, numRuns: 2000 });
 });
 
 function flowsOf(world, change = (settings) => settings) {

@@ -74,7 +74,7 @@ describe('the layout', () => {
     expect(layOut(graphOf(circle)).nodes.size).toBe(2);
   });
 
-  test('of up to 40 Gateways has every node, no overlap, and no regard for the order of answers', () => {
+  test('of up to 40 Gateways has every node, no overlap, and no regard for the order of answers', async () => {
     const childCounts = fc.array(fc.constantFrom(0, 1, 1, 1, 2, 3, 6, 50), {
       minLength: 1,
       maxLength: 40,
@@ -93,6 +93,6 @@ describe('the layout', () => {
       const overlap = (a, b) => Math.abs(a.x - b.x) < geometry.boxWidth && Math.abs(a.y - b.y) < geometry.boxHeight;
       expect(centres.filter((a) => centres.some((b) => a !== b && overlap(a, b)))).toEqual([]);
     };
-    fc.assert(fc.property(childCounts, holds), { seed: 1, numRuns: 60 });
+    await fc.assert(fc.property(childCounts, holds), { seed: 1, numRuns: 60 });
   });
 });

@@ -34,13 +34,13 @@ describe('JSON and XML', () => {
     );
   });
 
-  test('any text stays text, there and back', () => {
+  test('any text stays text, there and back', async () => {
     const unit = fc.constantFrom(...'<>&"\'\n\t\r ]a;#東😀', '&amp;', '&#60;', '<![CDATA[', '<!DOCTYPE', '$&');
     const check = (middle) => {
       const document = { a: { '@b': `x${middle}x`, c: `x${middle}x` } };
       expect(toJson(toXml(JSON.stringify(document)))).toEqual(document);
     };
-    fc.assert(fc.property(fc.string({ unit }), check), { seed: 4 });
+    await fc.assert(fc.property(fc.string({ unit }), check), { seed: 4 });
   });
 
   test('references, CDATA and character sets', () => {

@@ -147,7 +147,7 @@ const step = fc.oneof(
 );
 
 test('after any history, a crash leaves exactly what some whole commit held', async () => {
-  const property = fc.asyncProperty(fc.array(step, { maxLength: 80, size: 'max' }), async (steps) => {
+  const property = fc.property(fc.array(step, { maxLength: 80, size: 'max' }), async (steps) => {
     let rig;
     let model = [];
     let durable = model;

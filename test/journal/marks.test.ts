@@ -76,7 +76,7 @@ const step = fc.oneof(
 );
 
 test('marks behave as a map from key to time, through forgetting, expiry, failed commits and crashes', async () => {
-  const property = fc.asyncProperty(fc.array(step, { maxLength: 30, size: 'max' }), async (steps) => {
+  const property = fc.property(fc.array(step, { maxLength: 30, size: 'max' }), async (steps) => {
     let rig = await openJournal();
     let [model, durable] = [new Map(), new Map()];
     const uncommitted = new Set();

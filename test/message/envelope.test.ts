@@ -58,8 +58,8 @@ const message = fc.record(
 );
 
 describe('against rhea', () => {
-  test('the envelope has what rhea wrote', () => {
-    check(500, message, (sent) => {
+  test('the envelope has what rhea wrote', async () => {
+    await check(500, message, (sent) => {
       const envelope = read(sent);
       const { APAC_SOURCE: source, APAC_RECIPIENT_LIST: recipientList, ...others } = sent.application_properties ?? {};
       expect(envelope).toMatchObject({
@@ -76,8 +76,8 @@ describe('against rhea', () => {
     });
   });
 
-  test('rhea reads back all that was sent, but for what a hop changes', () => {
-    check(500, message, (sent) => {
+  test('rhea reads back all that was sent, but for what a hop changes', async () => {
+    await check(500, message, (sent) => {
       const envelope = read(sent);
       if (envelope.idKey === undefined) envelope.addId('added');
       envelope.addEntry('ADDED', 'entry');
@@ -96,7 +96,7 @@ describe('against rhea', () => {
     });
   });
 
-  test('damaged input is refused, or else can be written and read again', () => {
+  test('damaged input is refused, or else can be written and read again', async () => {
     const byte = fc.oneof(
       fc.nat(255),
       fc.constantFrom(0x00, 0x40, 0x45, 0x53, 0x70, 0x73, 0x74, 0x77, 0xb1, 0xd0, 0xd1, 0xf0),
@@ -106,7 +106,7 @@ describe('against rhea', () => {
       maxLength: 3,
     });
     const counts = { refused: 0, taken: 0 };
-    check(
+    await check(
       1000,
       message,
       fc.array(edits, { minLength: 10, maxLength: 10 }),
@@ -209,8 +209,8 @@ describe('packing', () => {
     return { original, envelope: readEnvelope(rewrite(envelope, { packing: envelope.packing }), 'node') };
   };
 
-  test('a large body crosses packed, and is restored to the byte', () => {
-    check(50, text, fc.integer({ min: 4096, max: 200_000 }), (pattern, size) => {
+  test('a large body crosses packed, and is restored to the byte', async () => {
+    await check(50, text, fc.integer({ min: 4096, max: 200_000 }), (pattern, size) => {
       const { original, envelope } = packed(data(Buffer.alloc(size, pattern)));
       expect(envelope.body.length).toBeLessThan(size / 2);
       expect(originalBody(envelope).equals(original)).toBe(true);

@@ -8,7 +8,7 @@ const bytesOf = (packet) => generate(packet, { protocolVersion: 5 });
 const TOPIC = [0, 4, ...Buffer.from('v1/a')];
 const withProperties = (...bytes) => [0x30, 7 + bytes.length, ...TOPIC, bytes.length, ...bytes];
 
-test('packets are found wherever the reads are cut', () => {
+test('packets are found wherever the reads are cut', async () => {
   const sizes = fc.array(fc.constantFrom(0, 1, 121, 122, 300, 17_000), { minLength: 1, maxLength: 5 });
   const cuts = fc.array(fc.constantFrom(1, 2, 3, 130, 20_000), { minLength: 1 });
   const property = fc.property(sizes, cuts, (payloadSizes, readSizes) => {
@@ -26,7 +26,7 @@ test('packets are found wherever the reads are cut', () => {
     }
     expect(found).toEqual(packets.map((packet) => packet.toString('hex')));
   });
-  fc.assert(property, { seed: 853, numRuns: 200 });
+  await fc.assert(property, { seed: 853, numRuns: 200 });
 });
 
 test('each breach of the protocol ends its connection with its reason (§4.13)', async () => {
@@ -56,6 +56,8 @@ test('each breach of the protocol ends its connection with its reason (§4.13)',
     'a property of CONNECT': [0x81, withProperties(0x21, 0, 1)],
     'a wildcard to respond to [MQTT-3.3.2-14]': [0x82, publish('v1/a', 'x', { properties: { responseTopic: 'a/#' } })],
     'no filter [MQTT-3.8.3-2]': [0x82, [0x82, 3, 0, 1, 0]],
+    'nothing to unsubscribe [MQTT-3.10.3-2]': [0x82, [0xa2, 3, 0, 1, 0]],
+    'a property that is cut short': [0x81, [0xe0, 4, 0, 2, 0x11, 0]],
     'subscription identifier zero': [0x82, [0x82, 12, 0, 1, 2, 0x0b, 0, ...TOPIC, 0]],
     'shared and no-local [MQTT-3.8.3-4]': [0x82, subscribe({ topic: '$share/g/v1', qos: 0, nl: true })],
     'an expiry only at DISCONNECT': [
@@ -113,7 +115,7 @@ test('mutated conversations harm neither the node nor its other clients', async 
   ];
   const stream = Buffer.concat(script.map(bytesOf));
   const edit = fc.tuple(fc.noBias(fc.nat(stream.length - 1)), fc.oneof(fc.nat(255), fc.constantFrom(0, 1, 0x80, 0xff)));
-  for (const edits of fc.sample(fc.array(edit, { minLength: 1, maxLength: 3 }), { seed: 853, numRuns: 300 })) {
+  for (const edits of await fc.sample(fc.array(edit, { minLength: 1, maxLength: 3 }), { seed: 853, numRuns: 300 })) {
     const mutated = Buffer.from(stream);
     for (const [at, byte] of edits) mutated[at] = byte;
     const client = await Scripted.open(node, 'AC_OVEN');

@@ -176,7 +176,7 @@ test('hostile headers stay text', async () => {
   expect(await page.locator('h3').innerText()).toBe(visible);
   expect(await injected.count()).toBe(0);
   await page.goto(`${rjGems.config.admin}/#/dead-letters?reason=${encodeURIComponent(HOSTILE)}`);
-  await shows(page.locator('.problem'), /reason: /);
+  await shows(page.locator('.problem'), /"reason": /);
   expect([await page.getByLabel('Reason').inputValue(), await injected.count()]).toEqual([HOSTILE, 0]);
 });
 

@@ -187,7 +187,7 @@ describe('publications', () => {
   });
 });
 
-test('in any mesh, copies take least-cost paths, and those of one message never share a link after parting', () => {
+test('in any mesh, copies take least-cost paths, and those of one message never share a link after parting', async () => {
   const names = [...'ABCDEFGHIJ'];
   const links = fc.uniqueArray(
     fc.tuple(fc.subarray(names, { minLength: 2, maxLength: 2 }), fc.integer({ min: 1, max: 3 })),
@@ -221,5 +221,5 @@ test('in any mesh, copies take least-cost paths, and those of one message never 
       }
     }
   });
-  fc.assert(property, { seed: 1, numRuns: 300 });
+  await fc.assert(property, { seed: 1, numRuns: 300 });
 });

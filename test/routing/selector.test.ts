@@ -123,7 +123,7 @@ describe('evaluation', () => {
     "missing NOT LIKE '%'",
   ])('%s is unknown', (text) => expect(truthOf(text)).toBe(null));
 
-  test('AND, OR and NOT are the least, the greatest and the opposite of false < unknown < true', () => {
+  test('AND, OR and NOT are the least, the greatest and the opposite of false < unknown < true', async () => {
     const { condition } = fc.letrec((tie) => ({
       condition: fc.oneof(
         { maxDepth: 4 },
@@ -133,19 +133,19 @@ describe('evaluation', () => {
         fc.tuple(tie('condition'), tie('condition')).map(([a, b]) => [`(${a[0]} OR ${b[0]})`, Math.max(a[1], b[1])]),
       ),
     }));
-    check(fc.property(condition, ([text, rank]) => truthOf(text) === [false, null, true][rank]));
+    await check(fc.property(condition, ([text, rank]) => truthOf(text) === [false, null, true][rank]));
   });
 
-  test('LIKE agrees with a regular expression', () => {
+  test('LIKE agrees with a regular expression', async () => {
     const textOf = (...units) => fc.string({ unit: fc.constantFrom(...units), maxLength: 6 });
     const property = fc.property(textOf('a', '😀', '%', '_'), textOf('a', '😀', '\n', '%'), (pattern, value) => {
       const oracle = new RegExp(`^${pattern.replaceAll('%', '.*').replaceAll('_', '.')}$`, 'su');
       return selects(`x LIKE '${pattern}'`, new Map([['x', value]])) === oracle.test(value);
     });
-    check(property);
+    await check(property);
   });
 
-  test('any name, string, long and double can be written', () => {
+  test('any name, string, long and double can be written', async () => {
     const anyText = fc.string({ unit: fc.constantFrom('"', "'", 'a', ' ', '\\', '\n') });
     const anyDouble = fc.double({ noNaN: true, noDefaultInfinity: true });
     const anyLiteral = fc.oneof(
@@ -156,7 +156,7 @@ describe('evaluation', () => {
     const property = fc.property(anyText, anyLiteral, (name, [value, literal]) =>
       selects(`"${name.replaceAll('"', '""')}" = ${literal}`, new Map([[name, value]])),
     );
-    check(property);
+    await check(property);
   });
 });
 
@@ -209,7 +209,7 @@ describe('refusals', () => {
     expect(refusalOf(text)).toEqual({ position, cause: expect.stringContaining(cause) });
   });
 
-  test('random and mutated text is either refused with a position or evaluates', () => {
+  test('random and mutated text is either refused with a position or evaluates', async () => {
     const valid = `NOT (seven + 0x1F) / -2.5e1 BETWEEN half AND 9L OR "a" IN ('x', 'y') AND owner LIKE '%!_' ESCAPE '!'`;
     const piece = fc.constantFrom(...valid.split(' '), ...`()'".,=<>*_0 `, 'IS', 'NULL', 'TRUE', '\ud83d', '');
     const mutated = fc
@@ -220,7 +220,7 @@ describe('refusals', () => {
       const refusal = refusalOf(text);
       return refusal ? refusal.position <= [...text].length + 1 : typeof selects(text) === 'boolean';
     });
-    check(property, 5000);
+    await check(property, 5000);
   });
 });
 

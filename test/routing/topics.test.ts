@@ -74,12 +74,12 @@ describe('patterns', () => {
     expect(overlaps(levels(a), levels(b))).toBe(expected);
   });
 
-  test('matches agrees with trying every split', () => {
-    check(fc.property(anyPattern(7), anyTopic, (p, topic) => matches(p, topic) === slowMatches(p, topic)));
+  test('matches agrees with trying every split', async () => {
+    await check(fc.property(anyPattern(7), anyTopic, (p, topic) => matches(p, topic) === slowMatches(p, topic)));
   });
 
-  test('covers is true exactly when there is no counter-example', () => {
-    check(fc.property(anyPattern(6), anyPattern(7), (a, b) => covers(a, b) === slowCovers(a, b)));
+  test('covers is true exactly when there is no counter-example', async () => {
+    await check(fc.property(anyPattern(6), anyPattern(7), (a, b) => covers(a, b) === slowCovers(a, b)));
   });
 
   test('covers and overlaps agree with the sets of topics, for every pair of short patterns', () => {
@@ -130,7 +130,7 @@ describe('aggregate', () => {
     expect(aggregate([['a.b'], ['a', 'b']])).toHaveLength(2);
   });
 
-  test('loses nothing, adds nothing, keeps nothing needless, and ignores the order of its input', () => {
+  test('loses nothing, adds nothing, keeps nothing needless, and ignores the order of its input', async () => {
     const property = fc.property(fc.array(anyPattern(5), { maxLength: 10 }), (patterns) => {
       const kept = aggregate(patterns);
       expect(patterns).toEqual(expect.arrayContaining(kept));
@@ -138,7 +138,7 @@ describe('aggregate', () => {
       for (const pattern of kept) expect(kept.filter((outer) => slowCovers(outer, pattern))).toEqual([pattern]);
       expect(aggregate(patterns.toReversed())).toEqual(kept);
     });
-    check(property, 500);
+    await check(property, 500);
   });
 
   test('takes 50,000 patterns', () => {
@@ -149,7 +149,7 @@ describe('aggregate', () => {
 });
 
 describe('TopicTree', () => {
-  test('behaves as a list of pairs under any adds and removes', () => {
+  test('behaves as a list of pairs under any adds and removes', async () => {
     const change = fc.tuple(fc.boolean(), anyPattern(4), fc.nat(2));
     const property = fc.property(fc.array(change, { size: 'medium' }), anyTopic, (changes, topic) => {
       const tree = new TopicTree();
@@ -164,7 +164,7 @@ describe('TopicTree', () => {
       expect(names(tree.patterns()).sort()).toEqual([...new Set(names(pairs.map(({ pattern }) => pattern)))].sort());
       for (const { pattern, value } of pairs) expect(tree.match(pattern)).toContain(value);
     });
-    check(property, 500);
+    await check(property, 500);
   });
 
   test('keeps nothing of removed patterns', () => {

@@ -50,9 +50,9 @@ describe('identifiers', () => {
     expect(() => parseRecipients('RJ_JAL,JCAB')).toThrow('"JCAB" is not of the form');
   });
 
-  test('any text gives identifiers or a Refusal', () => {
+  test('any text gives identifiers or a Refusal', async () => {
     const text = fc.array(fc.oneof(name, fc.constantFrom(',', ' '), fc.string({ unit: 'binary', maxLength: 2 })));
-    check(text, (parts) => {
+    await check(text, (parts) => {
       let names;
       try {
         names = parseRecipients(parts.join(''));
@@ -65,8 +65,8 @@ describe('identifiers', () => {
 });
 
 describe('addresses', () => {
-  test("each of a participant's addresses is read back, however it is typed", () => {
-    check(name, fc.uuid(), (owner, id) => {
+  test("each of a participant's addresses is read back, however it is typed", async () => {
+    await check(name, fc.uuid(), (owner, id) => {
       const addresses = {
         IN: `${owner}.IN`,
         OUT: outboxOf(owner),
@@ -93,8 +93,8 @@ describe('stamps', () => {
   );
   const write = (stamps) => stamps.reduce((text, { name, way, time }) => addStamp(text, name, way, time), '');
 
-  test('what is written is read back, even where a name ends in _IN', () => {
-    check(fc.array(stamp), (stamps) => void expect(parseStamps(write(stamps))).toEqual(stamps));
+  test('what is written is read back, even where a name ends in _IN', async () => {
+    await check(fc.array(stamp), (stamps) => void expect(parseStamps(write(stamps))).toEqual(stamps));
     expect(pathOf('RJ_CHECK_IN_IN:1,RJ_CHECK_IN_OUT:2,RJ_CHECK_IN:3')).toEqual(['RJ_CHECK_IN', 'RJ_CHECK']);
   });
 
@@ -115,8 +115,8 @@ describe('stamps', () => {
     expect(senderStamps(write(many), 'RJ_JAL')).toBe(write(many.slice(-8)));
   });
 
-  test('a retransmission differs only in its last stamp, and a later message only in its times', () => {
-    check(fc.array(stamp), stamp, stamp, (stamps, last, other) => {
+  test('a retransmission differs only in its last stamp, and a later message only in its times', async () => {
+    await check(fc.array(stamp), stamp, stamp, (stamps, last, other) => {
       expect(parseStamps(withoutLastStamp(write([...stamps, last])))).toEqual(stamps);
       expect(withoutLastStamp(write([...stamps, last]))).toBe(withoutLastStamp(write([...stamps, other])));
       expect(withoutTimes(write(stamps))).toBe(write(stamps.map((each) => ({ ...each, time: 0 }))));
