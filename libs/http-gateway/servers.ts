@@ -19,6 +19,13 @@ const STOP_POLL_MS = 10;
 /** Node stops reading from a connection only when answers pile up, and requests that wait have none. */
 const MAX_PIPELINED_REQUESTS = 128;
 
+const SERVER_OPTIONS = {
+  keepAliveTimeout: KEEP_ALIVE_MS,
+  connectionsCheckingInterval: CHECK_INTERVAL_MS,
+  requireHostHeader: false,
+  optimizeEmptyRequests: true,
+};
+
 const CLIENT_ERRORS: Record<string, [number, string]> = {
   ERR_HTTP_REQUEST_TIMEOUT: [408, 'the request did not arrive in time'],
   HPE_HEADER_OVERFLOW: [431, 'the request line and headers are too long'],
@@ -40,9 +47,8 @@ export class Servers {
   async listen(urls: URL[]): Promise<void> {
     const { settings } = this;
     for (const url of urls) {
-      const options = { keepAliveTimeout: KEEP_ALIVE_MS, connectionsCheckingInterval: CHECK_INTERVAL_MS };
+      const server = createServer({ ...serverTlsOptions(settings), ...SERVER_OPTIONS });
       // Every request must come to takeInTurn, with all of its headers. So Node refuses none itself, and cuts none short.
-      const server = createServer({ ...serverTlsOptions(settings), ...options, requireHostHeader: false });
       for (const event of ['request', 'checkExpectation']) server.on(event, this.takeInTurn.bind(this));
       server.maxHeadersCount = 0;
       this.servers.push(server);

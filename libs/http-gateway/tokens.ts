@@ -98,7 +98,7 @@ function keysOf({ issuer, jwks, ca }: IssuerSettings, { logins }: Doors, log: Lo
   // Each fetch is judged by the lists of that moment. A resumed session would show no chain.
   const judged = judgedBy((chain) => ca && logins.trust.problemUnder(ca, chain));
   const connect = { ca, ...WEB_SERVER_STRENGTH, ...judged, maxCachedSessions: 0 };
-  const dispatcher = new Agent({ connect, maxResponseSize: MAX_KEY_SET_BYTES });
+  const dispatcher = new Agent({ connect, maxResponseSize: MAX_KEY_SET_BYTES, allowH2: false });
   return createRemoteJWKSet(new URL(jwks), {
     cooldownDuration: KEYS_COOLDOWN_MS,
     cacheMaxAge: KEYS_MAX_AGE_MS,

@@ -8,6 +8,8 @@ import type { Log } from '../telemetry/index.js';
 const CONNECT_TIMEOUT_MS = 3000;
 const FAILURES_IN_A_ROW = 3;
 const SUSPECT_MS = 5000;
+/** Whether a failed request may have arrived is judged by its connection, which HTTP/2 would share. */
+const HTTP_1_ONLY = { allowH2: false };
 
 export interface Place {
   settings: NodeSettings;
@@ -38,13 +40,14 @@ export class Upstream {
       ...clientTlsOptions(place.settings, callee),
       timeout: CONNECT_TIMEOUT_MS,
       maxCachedSessions: 0,
+      ...HTTP_1_ONLY,
     });
     const connect: buildConnector.connector = (options, done) =>
       dial(options, (...result) => {
         done(...result);
         if (result[1] instanceof TLSSocket && !result[1].destroyed) place.doors.watch(result[1], callee);
       });
-    this.pool = new Pool(url.origin, { connect, ...timeouts });
+    this.pool = new Pool(url.origin, { connect, ...timeouts, ...HTTP_1_ONLY });
   }
 
   /** A suspect is used only when there is nothing else. */

@@ -59,6 +59,26 @@ test("an https:// backend must prove itself, and is shown the node's certificate
   expect([stranger.seen, known.seen[0].socket.getPeerCertificate().subject.CN]).toEqual([[], 'RJ_EEMS']);
 });
 
+test('a backend that prefers HTTP/2 is still called with HTTP/1.1', async () => {
+  const region = useRegion(SCHEMES);
+  const tls = { ...(await region.credentials('BACKEND')), ALPNProtocols: ['h2', 'http/1.1'] };
+  const service = await backend(region, {}, { tls });
+  const edge = await edgeWith(region, { backends: service.url });
+  expect((await call(edge, 'RJ_JAL', FILING, { body: 'plan' })).text).toBe('plan');
+  expect(service.seen[0].socket.alpnProtocol).toBe('http/1.1');
+});
+
+test('a request with a media type and no body is passed on as empty', async () => {
+  const region = useRegion(SCHEMES);
+  const service = await backend(region);
+  const edge = await edgeWith(region, { backends: service.url });
+  const post = (path) =>
+    `POST ${path} HTTP/1.1\r\nHost: a\r\nContent-Type: application/json\r\nConnection: close\r\n\r\n`;
+  expect(await talk(edge, 'RJ_JAL', post(FILING))).toMatch(/^HTTP\/1.1 200/);
+  expect(service.seen[0].body).toHaveLength(0);
+  expect(await talk(edge, 'RJ_JAL', post('/swim/v1/subscriptions'))).toMatch(/^HTTP\/1.1 400.*not JSON/s);
+});
+
 test('the limits are for each caller, and a place is freed when its caller goes', async () => {
   const region = useRegion(SCHEMES);
   const service = await backend(region, { '/never': () => {} });
