@@ -23,7 +23,10 @@ export async function fileFlightPlan(region: Region, body: Buffer): Promise<void
   await Promise.all([jalInbox.close(), caasInbox.close()]);
 
   const plans = new Map<string, Received>();
-  const services = [jcab, caas].map((service) => serveFilings(service, (plan) => plans.set(service.name, plan)));
+  const filed = new AbortController();
+  const services = [jcab, caas].map((service) =>
+    serveFilings(service, (plan) => plans.set(service.name, plan), filed.signal),
+  );
   const file = async () => {
     const answers = await jal.fileFlightPlan({ to: ['RJ_JCAB', 'WS_CAAS'], body }, { timeoutMs: PATIENCE_MS });
     console.log(`   RJ_JAL files a flight plan of ${body.length} bytes with RJ_JCAB and WS_CAAS.`);
@@ -37,7 +40,8 @@ export async function fileFlightPlan(region: Region, body: Buffer): Promise<void
       show(`SUBMISSION_RESPONSE from ${recipient}`, answer.reply, path.toReversed());
     }
   };
-  await Promise.race([file(), ...services]);
+  // A service that was closed before it had accepted its plan would get that again later, and answer twice.
+  await Promise.all([file().finally(() => filed.abort()), ...services]);
 }
 
 /** §2.5.5: one publication reaches a local and a remote subscriber. */
