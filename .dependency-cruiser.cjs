@@ -22,6 +22,12 @@ module.exports = {
       { path: '^libs/(amqp|body|broker|routing|federation|message|swim)/' },
       { path: '^(node:)?(fs|net|tls|http|https|timers|child_process)$|^(node:)?(fs|timers)/|^libs/(network|store)/' },
     ),
+    forbid(
+      'http-is-not-imported',
+      "An import of node:http loads Node's WebSocket client, at 5 MB for each node. Use process.getBuiltinModule.",
+      { path: '^libs/' },
+      { dependencyTypes: ['core'], path: '^(node:)?http$' },
+    ),
     forbid('no-dev-dependencies', 'Users do not install these.', {}, { dependencyTypes: ['npm-dev'] }),
   ],
   options: { doNotFollow: { path: 'node_modules' }, tsConfig: { fileName: 'tsconfig.json' } },

@@ -1,15 +1,16 @@
-import { createServer as createHttpServer } from 'node:http';
 import { createServer as createHttpsServer } from 'node:https';
 import { join } from 'node:path';
 import { fastify } from 'fastify';
 import { endpointOf, usesTls } from '../endpoint/index.js';
-import { Problem, problemOf, sendProblem } from '../http-gateway/index.js';
+import { Problem, problemOf, schemaController, sendProblem } from '../http-gateway/index.js';
 import { type Doors, serverTlsOptions } from '../security/index.js';
 import { quote } from '../swim/index.js';
 import type { Log } from '../telemetry/index.js';
 import { checkHost } from './access.js';
 import { addApi, type Operable } from './api.js';
 import { addConsoleFiles } from './console-files.js';
+
+const { createServer: createHttpServer } = process.getBuiltinModule('node:http');
 
 export interface Served extends Operable {
   /** Prometheus text. */
@@ -43,6 +44,7 @@ export async function startAdmin(
   const app = fastify({
     forceCloseConnections: true,
     bodyLimit: MAX_BODY_BYTES,
+    schemaController,
     serverFactory(handler) {
       const server = usesTls(url)
         ? createHttpsServer({ ...serverTlsOptions(served.settings()), ...TIMEOUTS })

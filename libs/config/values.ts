@@ -142,7 +142,12 @@ export function wholeNumber(least: number, most: number) {
   return scalar((typed) => {
     const value = WHOLE_NUMBER.test(typed) ? toNumber(typed) : Number.NaN;
     return value >= least && value <= most ? value : refuse(`must be a whole number from ${least} to ${most}`);
-  }).meta({ form: `${least.toLocaleString('en')} to ${most.toLocaleString('en')}` });
+  }).meta({ form: `${grouped(least)} to ${grouped(most)}` });
+}
+
+/** `toLocaleString` would cost each node megabytes of ICU. */
+function grouped(whole: number): string {
+  return String(whole).replace(/\B(?=(\d{3})+$)/g, ',');
 }
 
 export const count = wholeNumber(1, 1_000_000_000);

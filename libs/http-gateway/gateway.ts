@@ -8,6 +8,7 @@ import { Callers } from './callers.js';
 import { Limiter, type RateLedger } from './limiter.js';
 import { Problem, problemOf, problemOfHead, sendProblem } from './problem.js';
 import { registerProxy } from './proxy.js';
+import { schemaController } from './schema-controller.js';
 import { Servers } from './servers.js';
 import { Services } from './services.js';
 
@@ -30,6 +31,7 @@ export async function startGateway(broker: Broker, doors: Doors, urls: URL[], le
   const app = fastify({
     bodyLimit: settings.limits.maxMessageBytes,
     return503OnClosing: false,
+    schemaController,
     routerOptions: { maxParamLength: MAX_PARAMETER_LENGTH },
     frameworkErrors(error: Error, request: FastifyRequest, reply: FastifyReply) {
       audit.watch(request, reply);

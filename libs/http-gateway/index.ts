@@ -4,6 +4,7 @@ import type { Doors } from '../security/index.js';
 import type { RateLedger } from './limiter.js';
 
 export { Problem, problemOf, sendProblem } from './problem.js';
+export { schemaController } from './schema-controller.js';
 export type { RateLedger };
 
 export interface HttpGateway {

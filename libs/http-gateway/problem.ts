@@ -1,6 +1,8 @@
-import { type IncomingMessage, STATUS_CODES } from 'node:http';
+import type { IncomingMessage } from 'node:http';
 import type { FastifyReply } from 'fastify';
 import { Condition, Refusal } from '../swim/index.js';
+
+const { STATUS_CODES } = process.getBuiltinModule('node:http');
 
 const MEDIA_TYPE = 'application/problem+json';
 const LINGER_MS = 5000;

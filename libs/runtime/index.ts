@@ -9,13 +9,13 @@ const keptAlive: object[] = [];
 export function tuneForLoading(): void {
   // Loading would grow the young generation by 12 MB that an idle node never uses.
   setFlagsFromString('--semi-space-growth-factor=1');
-  // It would also have Node's scanner of CommonJS modules optimised, and the compiler's memory is never given back.
-  setFlagsFromString('--no-opt');
+  // It would also have code optimised that never runs again, and the compilers' memory is never given back.
+  setFlagsFromString('--no-maglev --no-turbofan');
 }
 
 export function tuneForTraffic(): void {
   setFlagsFromString('--semi-space-growth-factor=2');
-  setFlagsFromString('--opt');
+  setFlagsFromString('--maglev --turbofan');
   // A node's young generation is small, and threads that share its collection cost more CPU than they save in time.
   setFlagsFromString('--no-parallel-scavenge');
   // V8 counts buffers against the old generation's limit, but sets that from the growth of objects alone. Left to
