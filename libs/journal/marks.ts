@@ -7,6 +7,8 @@ import { type Change, type Store, seal, serialKey, unseal } from './store.js';
 
 const PREFIX = 'marks:';
 const WINDOW_SECONDS = 3600;
+/** With no length given, Node looks at the algorithm's name again for each digest. */
+const DIGEST_FORM = { outputEncoding: 'latin1', outputLength: 32 } as const;
 
 /** Up to 200 marks of one source, oldest first. It is one record. */
 interface Page {
@@ -141,7 +143,7 @@ export class Marks implements Contributor {
 
   /** Leaves the key's digest in `this.digest`. */
   private find(source: string, key: string): number {
-    const bytes = hash('sha256', `${source} ${key}`, 'binary');
+    const bytes = hash('sha256', `${source} ${key}`, DIGEST_FORM);
     for (let at = 0; at < 16; at += 4) {
       this.digest[at / 4] =
         bytes.charCodeAt(at) |
