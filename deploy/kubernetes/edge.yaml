@@ -65,7 +65,7 @@ spec:
         seccompProfile: { type: RuntimeDefault }
       containers:
         - name: swim-ems
-          image: swim-ems:0.2.2
+          image: swim-ems:0.3.0
           args: [edge, --config, /etc/swim-ems/node.yaml]
           ports:
             - { name: amqps, containerPort: 5671 }

@@ -77,7 +77,7 @@ spec:
                 matchLabels: { app.kubernetes.io/instance: rj-gems }
       containers:
         - name: swim-ems
-          image: swim-ems:0.2.2
+          image: swim-ems:0.3.0
           args: [gateway, --config, /etc/swim-ems/node.yaml]
           env:
             - name: REDIS_PASSWORD
