@@ -1,4 +1,3 @@
-import { setMaxListeners } from 'node:events';
 import { invalid } from './errors.js';
 
 const DEFAULT_TIMEOUT_MS = 30_000;
@@ -19,8 +18,6 @@ export function checkPatience({ signal, timeoutMs = 0 }: Patience): void {
 /** Calls back when the time is up or the signal aborts. Returns what cancels that. */
 export function whenImpatient({ signal, timeoutMs = DEFAULT_TIMEOUT_MS }: Patience, action: () => void): () => void {
   const timer = timeoutMs > MAX_TIMER_MS ? undefined : setTimeout(action, timeoutMs);
-  // One signal may serve thousands of calls, which Node would take for a leak.
-  if (signal) setMaxListeners(0, signal);
   signal?.addEventListener('abort', action);
   return () => {
     clearTimeout(timer);

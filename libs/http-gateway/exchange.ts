@@ -14,7 +14,7 @@ const HOP_MARGIN_MS = 200;
 const HOP_MARGIN_SHARE = 0.1;
 /** A caller's short deadline says nothing of an upstream's health. */
 const LEAST_BLAMED_WAIT_MS = 1000;
-/** Node's own mark is one TLS record, and a pause for each would cost more than the copying. */
+/** Node's own mark is 64 KiB, and to pause that often would cost more than the copying. */
 const MAX_UNSENT_BYTES = 256 << 10;
 const NOTHING = Buffer.alloc(0);
 
