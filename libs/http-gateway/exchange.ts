@@ -5,6 +5,7 @@ import type { Clock } from '../clock/index.js';
 import type { NodeSettings } from '../config/index.js';
 import { onwardHeaders, type ServiceCall } from './call.js';
 import { type Conversion, MAX_CONVERTED_BYTES } from './conversion.js';
+import { Convoy } from './convoy.js';
 import { discardRest, Problem, problemOf, sendProblem } from './problem.js';
 import type { Adapter } from './transform.js';
 import type { Upstream } from './upstream.js';
@@ -17,6 +18,8 @@ const LEAST_BLAMED_WAIT_MS = 1000;
 /** Node's own mark is 64 KiB, and to pause that often would cost more than the copying. */
 const MAX_UNSENT_BYTES = 256 << 10;
 const NOTHING = Buffer.alloc(0);
+
+const departures = new Convoy();
 
 export interface Plan {
   call: ServiceCall;
@@ -194,7 +197,7 @@ export class Exchange implements Dispatcher.DispatchHandler {
     delete head.headers.trailer;
     // Responses that come in one turn of the event loop leave together, which spares waking their callers one by one.
     this.isGathering = true;
-    this.clock.soon(() => {
+    departures.add(() => {
       this.isGathering = false;
       if (this.isOver) return;
       if (this.isReceived) this.finish();

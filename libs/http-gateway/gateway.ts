@@ -5,6 +5,7 @@ import { registerMessaging } from '../http-messaging/index.js';
 import type { Doors } from '../security/index.js';
 import { Audit } from './audit.js';
 import { Callers } from './callers.js';
+import { Convoy } from './convoy.js';
 import { Limiter, type RateLedger } from './limiter.js';
 import { Problem, problemOf, problemOfHead, sendProblem } from './problem.js';
 import { registerProxy } from './proxy.js';
@@ -13,6 +14,8 @@ import { Servers } from './servers.js';
 import { Services } from './services.js';
 
 const MAX_PARAMETER_LENGTH = 1024;
+/** With this many requests under way, their callers' next ones are worth waiting for. */
+const CROWD = 8;
 
 /** Puts the HTTP side of a node together. Edge and Gateway differ only in their settings. */
 export async function startGateway(broker: Broker, doors: Doors, urls: URL[], ledger: RateLedger | undefined) {
@@ -57,7 +60,8 @@ export async function startGateway(broker: Broker, doors: Doors, urls: URL[], le
   });
   await app.ready();
 
-  const servers = new Servers(settings, log, doors, app.routing);
+  const arrivals = new Convoy(() => services.underWay >= CROWD);
+  const servers = new Servers(settings, log, doors, arrivals, app.routing);
   await servers.listen(urls);
   return {
     reconfigure(next: NodeSettings): void {

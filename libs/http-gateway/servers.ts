@@ -6,6 +6,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { NodeSettings } from '../config/index.js';
 import { type Doors, serverTlsOptions } from '../security/index.js';
 import type { Log } from '../telemetry/index.js';
+import type { Convoy } from './convoy.js';
 import { Pipeline } from './pipeline.js';
 import { Problem, rawProblem } from './problem.js';
 
@@ -41,6 +42,7 @@ export class Servers {
     private readonly settings: NodeSettings,
     private readonly log: Log,
     private readonly doors: Doors,
+    private readonly arrivals: Convoy,
     private readonly onRequest: RequestListener,
   ) {}
 
@@ -79,13 +81,11 @@ export class Servers {
     for (const socket of this.sockets) socket.destroy();
   }
 
-  /**
-   * Requests that come in one turn of the event loop are handled together: between reads from their sockets, each would
-   * find the processor's caches cold. A pipelined one waits for its connection, since only then can it hear of its loss.
-   */
+  /** A pipelined request waits for its connection, since only then can it hear of its loss. */
   private takeInTurn(request: IncomingMessage, response: ServerResponse): void {
-    const start = () => void setImmediate(this.onRequest, request, response);
     const { socket } = request;
+    // The handlers would wait for ever for the end of a connection that has already gone.
+    const start = () => this.arrivals.add(() => socket.destroyed || this.onRequest(request, response));
     const pipeline = this.pipelines.get(socket) ?? (response.socket ? undefined : new Pipeline(socket));
     if (!pipeline) return start();
     this.pipelines.set(socket, pipeline);

@@ -19,7 +19,7 @@ export class Services {
   readonly backends = new Map<string, Backends>();
   private readonly neighbours = new Map<string, Upstream[]>();
   /** Requests under way keep the old connections after a reload. */
-  private underWay = 0;
+  underWay = 0;
   private onIdle: (() => void) | undefined;
 
   constructor(

@@ -96,6 +96,20 @@ test('the limits are for each caller, and a place is freed when its caller goes'
   await untilStatus(200, edge, 'RJ_JAL', FILING);
 });
 
+test('callers that go at once, while many requests are under way, keep no place', async () => {
+  const region = useRegion(SCHEMES);
+  const service = await backend(region, { '/never': () => {} });
+  const edge = await edgeWith(region, { backends: service.url, concurrency: 10 });
+  for (let count = 0; count < 10; count++) (await open(edge, 'RJ_JCAB', `${FILING}/never`)).end();
+  await until(() => service.seen.length === 10, 'the crowd arrives');
+  for (let count = 0; count < 30; count++) {
+    const socket = await dial(edge, 'RJ_JAL');
+    await buffer(socket.end(`GET ${FILING}/never HTTP/1.1\r\nHost: a\r\n\r\n`));
+  }
+  const answers = await Promise.all(Array.from({ length: 9 }, () => call(edge, 'RJ_JAL', FILING)));
+  expect(answers.map(({ status }) => status)).toEqual(Array(9).fill(200));
+});
+
 test('every wait ends: for headers, for a backend, and in a stalled response', async () => {
   const region = useRegion(SCHEMES);
   const flood = (_, response) => response.end(Buffer.alloc(64 << 20));

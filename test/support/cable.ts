@@ -75,7 +75,7 @@ export class Cable {
         if (sink.writable) this.bytes[way] += packet.length;
         sink.write(packet);
       }
-      if (line.length > 0) timer = setTimeout(pump, line[0].dueAt - performance.now());
+      if (line.length > 0) timer = setTimeout(pump, Math.max(0, line[0].dueAt - performance.now()));
       regulate();
     };
     const put = (packet) => {
