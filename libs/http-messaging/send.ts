@@ -44,8 +44,11 @@ export function addSending(routes: Routes, locks: Locks): void {
     if (awaited.length > 0) account.checkRoom();
 
     await withUpload(call, context.settings.limits.maxMessageBytes, async (body) => {
-      while (commits.isBehind) await new Promise<void>((resolve) => commits.whenCaughtUp(resolve));
-      await call.confirm();
+      // Nothing is awaited after the last look, or all the sends of one turn would find the same room.
+      do {
+        while (commits.isBehind) await new Promise<void>((resolve) => commits.whenCaughtUp(resolve));
+        await call.confirm();
+      } while (commits.isBehind);
       if (call.interruption) throw call.interruption;
       await new Promise<void>((resolve, reject) => {
         const bytes = compose(writer, Object.assign(draft, { id, body }));
